@@ -1,0 +1,1 @@
+"""Networks, inference, the MRF, centerlines and metrics, for any modality."""

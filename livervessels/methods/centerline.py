@@ -1,0 +1,183 @@
+"""From a mask to its centerline tree, by cheapest paths that keep away from the wall.
+
+Paths only step between voxels of the mask, so no branch can take a shortcut through tissue.
+"""
+
+import itertools
+
+import numpy as np
+from scipy import ndimage, sparse
+from scipy.sparse.csgraph import connected_components, dijkstra
+from scipy.spatial import KDTree
+
+from livervessels.methods.masks import components, heaviest_component, neighbour_pairs, numbered
+from livervessels.values.tree import Branch, VesselTree, arc_lengths, points_along, stays_inside
+from livervessels.values.volume import Volume
+
+MIN_BRANCH_MM = 4.0  # How far a branch must stand out from its parent's wall.
+_FORWARD = np.array([step for step in itertools.product((-1, 0, 1), repeat=3) if step > (0, 0, 0)])
+
+
+def trace_centerlines(mask: Volume) -> VesselTree:
+    """One tree for each elongated piece of `mask`, rooted at its widest end. A ring is opened."""
+    if not mask.array.any():
+        return VesselTree(np.empty((0, 3)), np.empty(0), np.empty(0, int))
+    lumen = _Lumen(mask)
+    parent_of = lumen.grow()
+    voxels = list(parent_of)
+    number = {-1: -1} | {voxel: n for n, voxel in enumerate(voxels)}
+    parents = np.array([number[parent_of[voxel]] for voxel in voxels], int)
+    tree = VesselTree(lumen.points[voxels], lumen.clearance[voxels], parents)
+    return _smoothed(_rooted_at_widest_ends(tree), mask)
+
+
+class _Lumen:
+    """A mask's voxels as a graph, searched from the widest voxel of each piece."""
+
+    def __init__(self, mask: Volume) -> None:
+        self._mask = mask
+        padded = np.pad(mask.array > 0, 1)
+        wall = ndimage.maximum_filter(padded, 3) & ~padded
+        self.points = mask.grid.to_lps(np.argwhere(padded) - 1)
+        self.clearance = KDTree(mask.grid.to_lps(np.argwhere(wall) - 1)).query(self.points)[0]
+        self._search = KDTree(self.points)
+        self._pieces = components(padded)[0][padded]
+        by_width = np.argsort(-self.clearance, kind="stable")
+        seeds = by_width[np.unique(self._pieces[by_width], return_index=True)[1]]
+        edges = _graph(padded, mask.affine[:3, :3])
+        self._edges = edges.tocsr()
+        self._reach = dijkstra(self._edges, False, seeds, min_only=True)
+        edges.data = edges.data / (self.clearance[edges.row] * self.clearance[edges.col]) ** 2
+        self._previous = dijkstra(edges, False, seeds, True, min_only=True)[1]
+
+    def grow(self) -> dict[int, int]:
+        """Join the furthest voxel that no branch explains, until all are. Gives voxels' parents."""
+        unexplained = np.ones(len(self.points), bool)
+        parent_of: dict[int, int] = {}
+        for tip in np.argsort(-self._reach, kind="stable").tolist():
+            if not unexplained[tip]:
+                continue
+            path = [tip]
+            while path[-1] not in parent_of and self._previous[path[-1]] >= 0:
+                path.append(int(self._previous[path[-1]]))
+            unexplained[self._around(path)] = False
+            path = path[_end_cap(self.points[path], self.clearance[path]) :]
+            if parent_of:
+                path = self._joined_early(path, list(parent_of))
+            if self._is_branch(tip, path, list(parent_of)):
+                parent_of.setdefault(path[-1], -1)
+                parent_of.update(itertools.pairwise(path))
+        return parent_of
+
+    def _around(self, path: list[int]) -> np.ndarray:
+        """The voxels of the vessel along `path`, not of one that merely passes close by."""
+        radii = 1.25 * self.clearance[path] + 2
+        # Every third ball is enough to cover the vessel.
+        voxels = []
+        for centre, radius in zip(path[::3], radii[::3], strict=True):
+            near = np.array(self._search.query_ball_point(self.points[centre], radius))
+            close = np.abs(self._reach[near] - self._reach[centre]) <= 1.3 * radius
+            voxels.append(near[close & (self._pieces[near] == self._pieces[centre])])
+        return np.concatenate(voxels)
+
+    def _joined_early(self, path: list[int], tree: list[int]) -> list[int]:
+        """End `path` where it reaches the tree's core, rather than let it run alongside."""
+        gaps, joints = self._nearest(path, tree)
+        for step in np.flatnonzero(gaps < 0.6 * self.clearance[joints]):
+            if gaps[step] == 0:
+                return path[: step + 1]
+            if stays_inside(self.points[[path[step], joints[step]]], self._mask):
+                return [*path[: step + 1], int(joints[step])]
+        return path
+
+    def _is_branch(self, tip: int, path: list[int], tree: list[int]) -> bool:
+        """A branch is a dead end that clears its parent's wall, or the far side of a loop."""
+        length, width = arc_lengths(self.points[path])[-1], self.clearance[path[-1]]
+        if length < width + MIN_BRANCH_MM:
+            return False
+        if not tree or self._is_dead_end(tip):
+            return True
+        gaps, joints = self._nearest(path, tree)
+        return bool((gaps - 2 * self.clearance[joints]).max() > 2 * MIN_BRANCH_MM)
+
+    def _is_dead_end(self, tip: int) -> bool:
+        """Whether all ways on from `tip` lead back first, unlike along a flat vessel's edge."""
+        near = np.array(self._search.query_ball_point(self.points[tip], 20, return_sorted=True))
+        near = near[self._reach[near] > self._reach[tip] - MIN_BRANCH_MM / 2]
+        parts = connected_components(self._edges[near][:, near], directed=False)[1]
+        around = near[parts == parts[near == tip]]
+        return bool(around[self._reach[around].argmax()] == tip)
+
+    def _nearest(self, path: list[int], tree: list[int]) -> tuple[np.ndarray, np.ndarray]:
+        """For each voxel of `path`, the distance to the tree and the tree's voxel there."""
+        gaps, nearest = KDTree(self.points[tree]).query(self.points[path])
+        return gaps, np.array(tree)[nearest]
+
+
+def _graph(mask: np.ndarray, axes: np.ndarray) -> sparse.coo_array:
+    """Edges between 26-neighbours, weighted by their length."""
+    numbers = numbered(mask).ravel()
+    rows, columns, lengths = [], [], []
+    for offset, there in neighbour_pairs(mask, _FORWARD):
+        rows.append(np.flatnonzero(numbers[there] >= 0).astype(np.int32))
+        columns.append(numbers[there][rows[-1]])
+        lengths.append(np.full(len(rows[-1]), np.linalg.norm(axes @ offset)))
+    ends = np.concatenate(rows), np.concatenate(columns)
+    return sparse.coo_array((np.concatenate(lengths), ends), shape=(numbers.max() + 1,) * 2)
+
+
+def _end_cap(points: np.ndarray, clearance: np.ndarray) -> int:
+    """How many points only climb from the rim of a vessel's end to its axis."""
+    count = 0
+    while True:
+        gaps = np.linalg.norm(points[count + 1 :] - points[count], axis=1)
+        if not (clearance[count + 1 :] - clearance[count] > 0.45 * gaps).any():
+            return count
+        count += 1
+
+
+def _rooted_at_widest_ends(tree: VesselTree) -> VesselTree:
+    for root in tree.roots:
+        ends = sorted(set(tree.subtree(root)) & set(tree.tips))
+        widths = [tree.radii_mm[tree.rooted_at(end).subtree(end)[:10]].mean() for end in ends]
+        tree = tree.rooted_at(ends[int(np.argmax(widths))])
+    return tree
+
+
+def _smoothed(tree: VesselTree, mask: Volume) -> VesselTree:
+    """Take the voxel staircase out of each branch, as far as it stays inside the mask."""
+    points, radii = tree.points_lps.copy(), tree.radii_mm.copy()
+    for run in tree.runs():
+        points[run] = _smoothed_line(tree.points_lps[run], mask)
+        radii[run[1:-1]] = ndimage.gaussian_filter1d(tree.radii_mm[run], 1.5, mode="nearest")[1:-1]
+    return VesselTree(points, radii, tree.parents)
+
+
+def _smoothed_line(rough: np.ndarray, mask: Volume) -> np.ndarray:
+    straight = np.linspace(rough[0], rough[-1], len(rough))
+    # Mirroring through the ends keeps them, and so the forks, in place.
+    mirrored = np.pad(rough - straight, ((12, 12), (0, 0)), "reflect", reflect_type="odd")
+    shift = straight + ndimage.gaussian_filter1d(mirrored, 3, axis=0)[12:-12] - rough
+    shift[[0, -1]] = 0
+    share = np.ones((len(rough), 1))
+    while True:
+        line = rough + share * shift
+        if stays_inside(line, mask):
+            return np.asarray(line)
+        steps = (np.arange(n, n + 2) for n in range(len(line) - 1))
+        outside = [s for s in steps if share[s].any() and not stays_inside(line[s], mask)]
+        if not outside:
+            return np.asarray(line)
+        share[outside] = (share[outside] - 0.25).clip(0)
+
+
+def with_centerlines(mask: Volume, branches: list[Branch]) -> Volume:
+    """The piece of `mask` along `branches`, with every voxel that they cross.
+
+    A thin branch can fall between thick slices. This keeps it whole and its curve inside it.
+    """
+    points = np.concatenate([points_along(branch.points_lps, 0.05) for branch in branches])
+    index = np.rint(mask.grid.to_index(points)).astype(int).clip(0, np.array(mask.array.shape) - 1)
+    crossed = np.zeros(mask.array.shape, bool)
+    crossed[tuple(index.T)] = True
+    return mask.with_array(heaviest_component(mask.array | crossed, crossed))

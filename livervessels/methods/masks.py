@@ -1,0 +1,66 @@
+"""Small operations on binary masks."""
+
+from collections.abc import Iterator
+
+import numpy as np
+from scipy import fft, ndimage
+
+from livervessels.values.volume import Box, Grid, Volume
+
+ALL_NEIGHBOURS = np.ones((3, 3, 3), bool)
+
+
+def components(mask: np.ndarray) -> tuple[np.ndarray, int]:
+    """Label the 26-connected parts."""
+    labels, count = ndimage.label(mask, ALL_NEIGHBOURS)
+    return labels, int(count)
+
+
+def heaviest_component(mask: np.ndarray, weights: np.ndarray | None = None) -> np.ndarray:
+    """The connected part with the most voxels, or the greatest sum of `weights`."""
+    labels, count = components(mask)
+    if count < 2:
+        return labels > 0
+    sums = np.bincount(labels[mask], None if weights is None else weights[mask])
+    return np.asarray(labels == sums[1:].argmax() + 1)
+
+
+def boundary(mask: np.ndarray) -> np.ndarray:
+    """The voxels of `mask` that have a face on the outside."""
+    return np.asarray(mask & ~ndimage.binary_erosion(mask))
+
+
+def numbered(mask: np.ndarray) -> np.ndarray:
+    """0, 1, 2... in the voxels of `mask`, in array order, and -1 elsewhere."""
+    numbers = np.full(mask.shape, -1, np.int32)
+    numbers[mask] = np.arange(np.count_nonzero(mask))
+    return numbers
+
+
+def neighbour_pairs(
+    mask: np.ndarray, offsets: np.ndarray
+) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """Each offset, with the flat index of each voxel's neighbour. `mask` needs an empty rim."""
+    here = np.flatnonzero(mask)
+    for offset in offsets:
+        yield offset, here + offset @ (mask.shape[1] * mask.shape[2], mask.shape[2], 1)
+
+
+def grown(mask: Volume, margin_mm: float, within: Grid) -> Volume:
+    """The voxels of `within` no further than `margin_mm` from a voxel of `mask`, centre to centre.
+
+    `mask` lies on a part of `within`. The ball is exact on anisotropic and skewed grids.
+    """
+    part = within.cropped(within.window(mask.grid.bounds.grown(margin_mm)))
+    axes = mask.affine[:3, :3]
+    reach = (margin_mm * np.linalg.norm(np.linalg.inv(axes), axis=1) + 1e-6).astype(int)
+    offsets = np.moveaxis(np.indices(2 * reach + 1), 0, -1) - reach
+    ball = np.linalg.norm(offsets @ axes.T, axis=-1) <= margin_mm + 1e-6
+    size = [fft.next_fast_len(int(n), True) for n in np.add(part.shape, 2 * reach)]
+    counts = fft.irfftn(fft.rfftn(mask.padded_to(part).array, size) * fft.rfftn(ball, size), size)
+    return Volume(counts[tuple(map(slice, reach, reach + part.shape))] > 0.5, part.affine)
+
+
+def tight(mask: Volume, margin_mm: float = 0) -> Volume:
+    """`mask`, which is not empty, cropped to its content and a margin."""
+    return mask.cropped(Box.around(mask.points_lps()).grown(margin_mm))

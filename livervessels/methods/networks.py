@@ -1,0 +1,111 @@
+"""The network architectures. Each maps one image channel to one logit a structure."""
+
+from collections.abc import Sequence
+from itertools import pairwise
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from livervessels.methods.spec import ModelSpec
+
+
+class Network(nn.Module):
+    """What the trainer and inference need from an architecture."""
+
+    def supervised(self, images: Tensor, targets: Tensor) -> tuple[Tensor, Tensor]:
+        """The logits for a batch of patches, and the part of `targets` that they predict."""
+        raise NotImplementedError
+
+    def probabilities(self, image: Tensor) -> Tensor:
+        """Probabilities (structure, k, j, i) for a whole image (k, j, i) of any size."""
+        raise NotImplementedError
+
+
+def _convolution(inputs: int, outputs: int, stride: int = 1) -> nn.Sequential:
+    return nn.Sequential(
+        nn.Conv3d(inputs, outputs, 3, stride, 1, bias=False), nn.BatchNorm3d(outputs), nn.ReLU(True)
+    )
+
+
+class UNet(Network):
+    """A 3D U-Net with additive skips and little work at full resolution, where a CPU is slowest."""
+
+    def __init__(self, outputs: int, channels: Sequence[int]) -> None:
+        super().__init__()
+        steps = list(pairwise(channels))
+        self.stem = _convolution(1, channels[0])
+        self.down = nn.ModuleList(
+            nn.Sequential(_convolution(fine, coarse, 2), _convolution(coarse, coarse))
+            for fine, coarse in steps
+        )
+        self.up = nn.ModuleList(nn.ConvTranspose3d(coarse, fine, 2, 2) for fine, coarse in steps)
+        self.merge = nn.ModuleList([nn.ReLU(True), *(_convolution(c, c) for c in channels[1:-1])])
+        self.head = nn.Conv3d(channels[0], outputs, 1)
+        assert self.head.bias is not None
+        nn.init.constant_(self.head.bias, -3.0)  # Most voxels are background.
+
+    def forward(self, images: Tensor) -> Tensor:
+        skips = [self.stem(images).contiguous(memory_format=torch.channels_last_3d)]
+        for down in self.down:
+            skips.append(down(skips[-1]))
+        features = skips.pop()
+        for up, merge in zip(reversed(self.up), reversed(self.merge), strict=True):
+            features = merge(up(features).add_(skips.pop()))
+        return self.head(features)
+
+    def supervised(self, images: Tensor, targets: Tensor) -> tuple[Tensor, Tensor]:
+        return self(images), targets
+
+    def probabilities(self, image: Tensor) -> Tensor:
+        k, j, i = image.shape
+        step = 2 ** len(self.down)
+        padded = functional.pad(image, (0, -i % step, 0, -j % step, 0, -k % step))
+        return self(padded[None, None])[0, :, :k, :j, :i].sigmoid()
+
+
+class Triplanar(Network):
+    """Ibragimov 2017: axial, coronal and sagittal 2D networks, averaged."""
+
+    PLANES = ("axial", "coronal", "sagittal")
+    MARGIN = 6  # Five unpadded convolutions turn 41 pixels into 29.
+
+    def __init__(self, outputs: int, filters: int = 40, dropout: float = 0.2) -> None:
+        super().__init__()
+        self.planes = nn.ModuleList(self._plane(outputs, filters, dropout) for _ in self.PLANES)
+
+    @staticmethod
+    def _plane(outputs: int, filters: int, dropout: float) -> nn.Sequential:
+        layers: list[nn.Module] = []
+        for inputs, kernel in ((1, 4), (filters, 4), (filters, 3), (filters, 3)):
+            convolution = nn.Conv2d(inputs, filters, kernel, bias=False)
+            layers += [convolution, nn.BatchNorm2d(filters), nn.ReLU(True), nn.Dropout(dropout)]
+        return nn.Sequential(*layers, nn.Conv2d(filters, outputs, 3))
+
+    def _logits(self, axis: int, slices: Tensor) -> Tensor:
+        plane = self.planes[axis]
+        assert isinstance(plane, nn.Sequential)
+        return plane[1:](plane[0](slices).contiguous(memory_format=torch.channels_last))
+
+    def supervised(self, images: Tensor, targets: Tensor) -> tuple[Tensor, Tensor]:
+        """Each plane learns from its own central slice of a cubic patch."""
+        middle, inner = images.shape[-1] // 2, slice(self.MARGIN, -self.MARGIN)
+        logits = [self._logits(axis, images.select(axis + 2, middle)) for axis in range(3)]
+        wanted = [targets.select(axis + 2, middle)[..., inner, inner] for axis in range(3)]
+        return torch.stack(logits, 2), torch.stack(wanted, 2)
+
+    def plane_probabilities(self, image: Tensor, axis: int) -> Tensor:
+        """One plane's probabilities, run on whole slices across array axis `axis`."""
+        slices = functional.pad(image.movedim(axis, 0)[:, None], (self.MARGIN,) * 4, "replicate")
+        logits = torch.cat([self._logits(axis, chunk) for chunk in slices.split(4)])
+        return logits.sigmoid().movedim(0, axis + 1)
+
+    def probabilities(self, image: Tensor) -> Tensor:
+        return torch.stack([self.plane_probabilities(image, axis) for axis in range(3)]).mean(0)
+
+
+ARCHITECTURES: dict[str, type[UNet] | type[Triplanar]] = {"unet": UNet, "triplanar": Triplanar}
+
+
+def build_network(spec: ModelSpec) -> Network:
+    return ARCHITECTURES[spec.architecture](len(spec.structures), **spec.options)

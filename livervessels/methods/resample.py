@@ -1,0 +1,69 @@
+"""Resampling between any two grids, on any torch device."""
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from livervessels.values.volume import Grid, Volume
+
+
+def to_tensor(array: np.ndarray) -> Tensor:
+    """A float32 copy of an array of any type, order or strides."""
+    return torch.from_numpy(np.array(array, dtype=np.float32, order="C"))
+
+
+def to_array(tensor: Tensor) -> np.ndarray:
+    return tensor.detach().cpu().numpy()
+
+
+def lattice(source: Grid, target: Grid, device: torch.device | str = "cpu") -> Tensor:
+    """Where each voxel of `target` lies in `source`, in the units that `sample` takes."""
+    to_source = (np.linalg.inv(source.affine) @ target.affine)[:3]
+    to_source[:, 3] += 0.5
+    to_source *= 2 / np.array(source.shape)[:, None]
+    to_source[:, 3] -= 1
+    *steps, start = to_tensor(to_source[::-1].T).to(device)
+    k, j, i = (
+        torch.arange(n, device=device)[:, None] * step
+        for n, step in zip(target.shape, steps, strict=True)
+    )
+    return (start + k[:, None, None] + j[:, None]) + i
+
+
+def sample(channels: Tensor, places: Tensor, fill: float = 0, mode: str = "bilinear") -> Tensor:
+    """`channels` (c, k, j, i) at `places`, and `fill` where those lie outside every voxel."""
+    values = functional.grid_sample(channels[None], places[None], mode, "border", False)[0]
+    return values.masked_fill_(places.abs().amax(-1) > 1, fill)
+
+
+def resample(
+    volume: Volume, grid: Grid, fill: float = 0, clip: tuple[float, float] | None = None
+) -> Volume:
+    """`volume` on `grid`, by linear interpolation. `clip` limits the values beforehand."""
+    part = volume.cropped(grid.bounds.grown(grid.spacing_mm.max()))
+    if not part.array.size or not all(grid.shape):
+        return Volume(np.full(grid.shape, fill, np.float32), grid.affine)
+    values, source = _shrunk(part, float(grid.spacing_mm.min()), clip)
+    return Volume(to_array(sample(values[None], lattice(source, grid), fill)[0]), grid.affine)
+
+
+def _shrunk(
+    volume: Volume, spacing_mm: float, clip: tuple[float, float] | None
+) -> tuple[Tensor, Grid]:
+    """Average blocks of much finer voxels, so that their noise does not alias into the result."""
+    shape = np.array(volume.array.shape)
+    factors = np.clip((spacing_mm / volume.grid.spacing_mm + 0.01).astype(int), 1, shape)
+    # Slabs keep a float copy of a long scan out of memory.
+    slabs = []
+    for start in range(0, shape[0] - factors[0] + 1, 16 * factors[0]):
+        slab = to_tensor(volume.array[start : start + 16 * factors[0]])
+        if clip:
+            slab = slab.nan_to_num_(clip[0]).clamp_(*clip)
+        if factors.max() > 1:
+            slab = functional.avg_pool3d(slab[None], factors.tolist())[0]
+        slabs.append(slab)
+    values = torch.cat(slabs)
+    affine = volume.affine @ np.diag([*factors, 1])
+    affine[:3, 3] = volume.grid.to_lps((factors - 1) / 2)
+    return values, Grid(tuple(values.shape), affine)

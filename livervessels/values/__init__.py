@@ -1,0 +1,1 @@
+"""Volumes, vessel trees, errors, and their files. Everything is in LPS millimetres."""

@@ -1,0 +1,28 @@
+"""A named mask, as Slicer shows it."""
+
+from dataclasses import dataclass
+
+from livervessels.values.volume import Volume
+
+CURVE_COLOUR = (1.0, 0.75, 0.1)
+
+
+@dataclass(frozen=True, eq=False)
+class Segment:
+    """`concept` is a SNOMED CT code and its meaning."""
+
+    id: str
+    name: str
+    colour: tuple[float, float, float]
+    concept: tuple[str, str]
+    mask: Volume
+
+    @property
+    def terminology(self) -> str:
+        """Slicer's terminology entry. The liver's veins are only in its DICOM master list."""
+        return (
+            "Segmentation category and type - DICOM master list"
+            "~SCT^123037004^Anatomical Structure"
+            f"~SCT^{self.concept[0]}^{self.concept[1]}"
+            "~^^~Anatomic codes - DICOM master list~^^~^^"
+        )

@@ -1,0 +1,153 @@
+"""Vessel centerlines: a graph of points to compute with, and the branches that users see."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from livervessels.values.volume import Box, Volume
+
+
+def arc_lengths(points: np.ndarray) -> np.ndarray:
+    """The distance along a polyline to each of its points."""
+    return np.concatenate([[0], np.linalg.norm(np.diff(points, axis=0), axis=1).cumsum()])
+
+
+def points_along(points: np.ndarray, step_mm: float) -> np.ndarray:
+    """A polyline's own points, and more between them, at most `step_mm` apart."""
+    arc = arc_lengths(points)
+    places = np.union1d(arc, np.arange(0, arc[-1], step_mm))
+    return np.stack([np.interp(places, arc, axis) for axis in points.T], axis=1)
+
+
+def stays_inside(points: np.ndarray, mask: Volume) -> bool:
+    """Whether a whole polyline lies in `mask`. Cubes that cover it are tested, not just points."""
+    cube = Box(np.zeros(3), np.zeros(3)).grown(0.1).corners
+    return bool(mask.at(points_along(points, 0.2)[:, None] + cube).all())
+
+
+@dataclass(frozen=True, eq=False)
+class Branch:
+    """A polyline from one fork to the next, or to a tip. `parent` is the branch that it leaves."""
+
+    name: str
+    points_lps: np.ndarray
+    radii_mm: np.ndarray
+    parent: str | None = None
+
+    @property
+    def length_mm(self) -> float:
+        return float(arc_lengths(self.points_lps)[-1])
+
+    @property
+    def mean_diameter_mm(self) -> float:
+        steps = np.diff(arc_lengths(self.points_lps))
+        return float(np.average(self.radii_mm[1:] + self.radii_mm[:-1], weights=steps))
+
+
+@dataclass(frozen=True, eq=False)
+class VesselTree:
+    """Centerline points about a voxel apart. Each names its parent; a root's is -1.
+
+    A mask in several pieces has several roots.
+    """
+
+    points_lps: np.ndarray
+    radii_mm: np.ndarray
+    parents: np.ndarray
+
+    def __len__(self) -> int:
+        return len(self.parents)
+
+    @cached_property
+    def children(self) -> list[list[int]]:
+        children: list[list[int]] = [[] for _ in range(len(self))]
+        for node, parent in enumerate(self.parents.tolist()):
+            if parent >= 0:
+                children[parent].append(node)
+        return children
+
+    @property
+    def roots(self) -> list[int]:
+        return list(np.flatnonzero(self.parents < 0).tolist())
+
+    @property
+    def tips(self) -> list[int]:
+        """The free ends, which include a root that has one child."""
+        return [
+            n for n, below in enumerate(self.children) if len(below) + (self.parents[n] >= 0) < 2
+        ]
+
+    @cached_property
+    def depths_mm(self) -> np.ndarray:
+        """The distance along the tree from each point's root."""
+        steps = np.linalg.norm(self.points_lps - self.points_lps[self.parents], axis=1)
+        depths = np.zeros(len(self))
+        for root in self.roots:
+            for node in self.subtree(root)[1:]:
+                depths[node] = depths[self.parents[node]] + steps[node]
+        return depths
+
+    def nearest(self, point_lps: np.ndarray) -> int:
+        return int(np.linalg.norm(self.points_lps - point_lps, axis=1).argmin())
+
+    def subtree(self, node: int) -> list[int]:
+        """`node` and all below it, parents first."""
+        nodes = [node]
+        for known in nodes:
+            nodes.extend(self.children[known])
+        return nodes
+
+    def path_to(self, node: int) -> list[int]:
+        """From the root down to `node`."""
+        path = [node]
+        while self.parents[path[-1]] >= 0:
+            path.append(int(self.parents[path[-1]]))
+        return path[::-1]
+
+    def rooted_at(self, node: int) -> VesselTree:
+        """The same points, in the same order, hanging from `node`."""
+        path, parents = self.path_to(node), self.parents.copy()
+        parents[path] = [*path[1:], -1]
+        return VesselTree(self.points_lps, self.radii_mm, parents)
+
+    def runs(self) -> list[list[int]]:
+        """The points of each branch, from its root or fork onwards; parents come first."""
+        runs = [[root, child] for root in self.roots for child in self.children[root]]
+        for run in runs:
+            while len(below := self.children[run[-1]]) == 1:
+                run.append(below[0])
+            runs.extend([run[-1], child] for child in below)
+        return runs
+
+    def branches(self, mask: Volume, names: Sequence[str] | None = None) -> list[Branch]:
+        """One branch a run, inside `mask`, with few enough points to edit. `names` is by point."""
+        runs = self.runs()
+        stems = [names[run[1]] if names else "Branch" for run in runs]
+        ending_at: dict[int, str] = {}
+        branches, totals, seen = [], Counter(stems), Counter[str]()
+        for run, stem in zip(runs, stems, strict=True):
+            seen[stem] += 1
+            name = ending_at[run[-1]] = f"{stem} {seen[stem]}" if totals[stem] > 1 else stem
+            kept = self._control_points(run, mask)
+            parent = ending_at.get(run[0])
+            branches.append(Branch(name, self.points_lps[kept], self.radii_mm[kept], parent))
+        return branches
+
+    def _control_points(self, run: list[int], mask: Volume) -> list[int]:
+        """Split until each chord is short, near the centerline and inside the vessel."""
+        if len(run) < 3:
+            return run
+        points = self.points_lps[run]
+        arc = arc_lengths(points)
+        chord = points[0] + (points[-1] - points[0]) * (arc / arc[-1])[:, None]
+        error = np.linalg.norm(points - chord, axis=1) / self.radii_mm[run].clip(max=3)
+        if error.max() <= 0.25 and arc[-1] <= 12 and stays_inside(points[[0, -1]], mask):
+            return [run[0], run[-1]]
+        # Halves keep the points evenly spaced, which a spline through them needs.
+        first, second = run[: len(run) // 2 + 1], run[len(run) // 2 :]
+        return self._control_points(first, mask)[:-1] + self._control_points(second, mask)

@@ -1,0 +1,170 @@
+"""A voxel array with its place in the patient."""
+
+from __future__ import annotations
+
+import itertools
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from livervessels.values.errors import InputError
+
+Window = tuple[slice, ...]
+MAX_VOXELS = 2**31
+
+
+def check_shape(shape: Sequence[int], colour: bool = False) -> None:
+    """Refuse what is not one 3D grey image of a workable size. A header is enough to tell."""
+    if colour or math.prod(shape[3:]) > 1:
+        raise InputError("The image is a colour or 4D image, not a single 3D volume.")
+    if len(shape) < 3 or min(shape[:3]) < 2:
+        raise InputError("The image has only one slice, and a 3D volume is needed.")
+    if math.prod(shape) > MAX_VOXELS:
+        raise InputError(f"The image has more than the {MAX_VOXELS:,} voxels that can be handled.")
+
+
+@dataclass(frozen=True, eq=False)
+class Box:
+    """An axis-aligned box in LPS millimetres."""
+
+    low: np.ndarray
+    high: np.ndarray
+
+    @classmethod
+    def around(cls, points_lps: ArrayLike) -> Box:
+        return cls(np.min(points_lps, axis=0), np.max(points_lps, axis=0))
+
+    @property
+    def corners(self) -> np.ndarray:
+        return np.array(list(itertools.product(*zip(self.low, self.high, strict=True))))
+
+    def grown(self, margin_mm: float) -> Box:
+        return Box(self.low - margin_mm, self.high + margin_mm)
+
+    def intersection(self, other: Box) -> Box:
+        return Box(np.maximum(self.low, other.low), np.minimum(self.high, other.high))
+
+    def contains(self, points_lps: np.ndarray) -> np.ndarray:
+        return np.asarray(((points_lps >= self.low) & (points_lps <= self.high)).all(axis=-1))
+
+
+@dataclass(frozen=True, eq=False)
+class Grid:
+    """A voxel lattice. `affine` maps an array index (k, j, i, 1) to LPS millimetres."""
+
+    shape: tuple[int, ...]
+    affine: np.ndarray
+
+    @classmethod
+    def covering(cls, box: Box, spacing_mm: ArrayLike) -> Grid:
+        """The axial grid centred on `box`. `spacing_mm` is one number, or (x, y, z)."""
+        spacing = np.broadcast_to(np.asarray(spacing_mm, float), 3)
+        # The tolerance keeps rounding noise in a header from changing the number of voxels.
+        counts = np.maximum(np.ceil((box.high - box.low) / spacing - 1e-3), 0).astype(int) + 1
+        affine = np.eye(4)
+        affine[:3, :3] = np.diag(spacing)[:, ::-1]
+        affine[:3, 3] = (box.low + box.high - (counts - 1) * spacing) / 2
+        return cls(tuple(counts[::-1].tolist()), affine)
+
+    @classmethod
+    def of_box(cls, centre_lps: ArrayLike, edges_lps: ArrayLike) -> Grid:
+        """A box at any angle, as a grid of one voxel. `edges_lps` has one edge a row."""
+        affine = np.eye(4)
+        affine[:3, :3], affine[:3, 3] = np.transpose(edges_lps), centre_lps
+        if not np.isfinite(affine).all() or np.linalg.det(affine) == 0:
+            raise InputError("The region of interest has no volume.")
+        return cls((1, 1, 1), affine)
+
+    @property
+    def corners_lps(self) -> np.ndarray:
+        """The eight outer corners, half a voxel beyond the last centres."""
+        return self.to_lps(self._extent.corners)
+
+    @property
+    def _extent(self) -> Box:
+        return Box(np.full(3, -0.5), np.array(self.shape) - 0.5)
+
+    @property
+    def spacing_mm(self) -> np.ndarray:
+        """The step along each array axis."""
+        return np.asarray(np.linalg.norm(self.affine[:3, :3], axis=0))
+
+    @property
+    def voxel_ml(self) -> float:
+        return abs(float(np.linalg.det(self.affine[:3, :3]))) / 1000
+
+    @property
+    def bounds(self) -> Box:
+        """The box around all voxel centres."""
+        return Box.around(self.to_lps(Box(np.zeros(3), np.array(self.shape) - 1).corners))
+
+    def to_lps(self, indices: ArrayLike) -> np.ndarray:
+        return np.asarray(np.asarray(indices) @ self.affine[:3, :3].T + self.affine[:3, 3])
+
+    def to_index(self, points_lps: ArrayLike) -> np.ndarray:
+        inverse = np.linalg.inv(self.affine)
+        return np.asarray(np.asarray(points_lps) @ inverse[:3, :3].T + inverse[:3, 3])
+
+    def contains(self, points_lps: np.ndarray) -> np.ndarray:
+        """Whether each point lies in some voxel."""
+        return self._extent.contains(self.to_index(points_lps))
+
+    def window(self, box: Box) -> Window:
+        """The slices that cover `box`, as far as the grid reaches."""
+        corners = self.to_index(box.corners)
+        start = np.clip(np.floor(corners.min(axis=0) + 1e-3), 0, self.shape).astype(int)
+        stop = np.clip(np.ceil(corners.max(axis=0) - 1e-3) + 1, 0, self.shape).astype(int)
+        return tuple(map(slice, start.tolist(), stop.tolist()))
+
+    def window_of(self, part: Grid) -> Window:
+        """The slices that give `part`, which was cropped from this grid."""
+        start = np.rint(self.to_index(part.affine[:3, 3])).astype(int)
+        return tuple(map(slice, start.tolist(), (start + part.shape).tolist()))
+
+    def cropped(self, window: Window) -> Grid:
+        affine = self.affine.copy()
+        affine[:3, 3] = self.to_lps([part.start for part in window])
+        return Grid(tuple(part.stop - part.start for part in window), affine)
+
+
+@dataclass(frozen=True, eq=False)
+class Volume:
+    """A 3D array, indexed (k, j, i), and the affine that maps those indices to LPS millimetres."""
+
+    array: np.ndarray
+    affine: np.ndarray
+
+    @property
+    def grid(self) -> Grid:
+        return Grid(self.array.shape, self.affine)
+
+    def with_array(self, array: np.ndarray) -> Volume:
+        return Volume(array, self.affine)
+
+    def cropped(self, box: Box) -> Volume:
+        window = self.grid.window(box)
+        return Volume(self.array[window], self.grid.cropped(window).affine)
+
+    def padded_to(self, grid: Grid) -> Volume:
+        """This volume inside zeros on `grid`, of which its own grid must be a part."""
+        array = np.zeros(grid.shape, self.array.dtype)
+        array[grid.window_of(self.grid)] = self.array
+        return Volume(array, grid.affine)
+
+    def points_lps(self) -> np.ndarray:
+        """The centres of the non-zero voxels."""
+        return self.grid.to_lps(np.argwhere(self.array))
+
+    def volume_ml(self) -> float:
+        """The volume of the non-zero voxels."""
+        return int(np.count_nonzero(self.array)) * self.grid.voxel_ml
+
+    def at(self, points_lps: np.ndarray) -> np.ndarray:
+        """The nearest voxel's value at each point, and zero outside the grid."""
+        index = np.rint(self.grid.to_index(points_lps)).astype(int)
+        clipped = np.clip(index, 0, np.array(self.array.shape) - 1)
+        values = self.array[tuple(np.moveaxis(clipped, -1, 0))]
+        return np.where((index == clipped).all(axis=-1), values, values.dtype.type(0))
