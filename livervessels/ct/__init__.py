@@ -1,0 +1,1 @@
+"""The CT pipeline: locate, enhance, smooth, trace, cut."""

@@ -1,0 +1,77 @@
+"""The whole CT job. The command line, the worker and the evaluator all call `segment_portal`."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from livervessels.ct import stages
+from livervessels.ct.anatomy import read_anatomy
+from livervessels.ct.checks import check_ct
+from livervessels.ct.extent import cut_to_extent
+from livervessels.ct.locate import locate, search_box
+from livervessels.ct.models import load_models
+from livervessels.ct.quality import assess
+from livervessels.ct.report import portal_report
+from livervessels.ct.result import STAGES, PortalResult
+from livervessels.ct.settings import PortalSettings
+from livervessels.methods.centerline import trace_centerlines, with_centerlines
+from livervessels.methods.inference import Predictor, network_input
+from livervessels.methods.masks import tight
+from livervessels.values.errors import InputError
+from livervessels.values.progress import StageClock
+from livervessels.values.volume import Grid, Volume
+
+MIN_VEIN_ML = 1.5
+
+
+def segment_portal(
+    ct: Volume,
+    settings: PortalSettings | None = None,
+    roi: Grid | None = None,
+    on_stage: Callable[[str, float], None] | None = None,
+) -> PortalResult:
+    """Segment the portal vein in a CT, or raise `InputError` with the reason why not.
+
+    The result stays inside `roi` (see `Grid.of_box`). `on_stage` gets each stage's name and the
+    share of stages done.
+    """
+    settings = settings or PortalSettings()
+    clock = StageClock(STAGES, on_stage)
+    check_ct(ct)
+    locator, enhancer = load_models(settings)
+    predictor = Predictor(settings.device)
+
+    clock.advance()
+    location = locate(ct, locator, predictor)
+
+    clock.advance()
+    image = network_input(enhancer, ct, search_box(ct, location, enhancer.spec.architecture))
+    coarse = predictor.predict(enhancer, image)["vein"]
+
+    clock.advance()
+    box = stages.candidate_box(coarse, location).intersection(ct.grid.bounds.grown(1))
+    probability = stages.working_map(coarse, box, roi)
+    enhancement = stages.smooth(probability, settings)
+
+    clock.advance()
+    mask = stages.select(enhancement, location, settings)
+    tree = trace_centerlines(mask)
+    if mask.volume_ml() < MIN_VEIN_ML or not len(tree):
+        raise InputError(f"No portal vein was found in {'the region' if roi else 'this scan'}.")
+    anatomy = read_anatomy(tree, location.liver)
+    branches = anatomy.tree.branches(mask, anatomy.names)
+
+    clock.advance()
+    on_scan = stages.on_scan_grid(mask, probability, ct.grid)
+    whole = tight(with_centerlines(on_scan, branches), 1)
+    points = anatomy.tree.points_lps
+    vein = cut_to_extent(whole, anatomy.tree, points[anatomy.confluence], points[anatomy.ends])
+    quality = assess(ct, vein, probability, anatomy, location, roi)
+    report = portal_report(settings, (locator, enhancer), predictor, anatomy, branches, quality)
+    report["measurements"] |= {
+        "portal_vein_ml": round(vein.volume_ml(), 2),
+        "portal_tree_ml": round(whole.volume_ml(), 2),
+    }
+    report["roi_corners_lps_mm"] = np.round(roi.corners_lps, 2).tolist() if roi else None
+    report["timings_s"] = clock.finish()
+    return PortalResult(vein, whole, branches, report)

@@ -1,0 +1,101 @@
+"""Measuring how far a result can be trusted, and saying so."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import ndimage
+
+from livervessels.ct.anatomy import Anatomy
+from livervessels.ct.locate import Location
+from livervessels.methods.masks import grown, tight
+from livervessels.values.errors import InputError
+from livervessels.values.volume import Box, Grid, Volume
+
+LIVER_HU = (-60.0, 250.0)
+LOW_CONTRAST_HU = 20.0
+METAL_HU = 2000.0
+METAL_REACH_MM = 20.0
+DOUBTFUL_CONFIDENCE = 0.85
+REFUSED_CONFIDENCE = 0.5
+
+
+@dataclass(frozen=True)
+class Quality:
+    measurements: dict[str, float]
+    warnings: list[str]
+
+
+def assess(
+    ct: Volume,
+    vein: Volume,
+    probability: Volume,
+    anatomy: Anatomy,
+    location: Location,
+    roi: Grid | None,
+) -> Quality:
+    """The reasons to doubt `vein`. Raises `InputError` where it would be a guess."""
+    liver_hu = _median_hu(ct, _core_lps(location.liver))
+    trunk = anatomy.tree.points_lps[anatomy.extent]
+    vein_hu = _median_hu(ct, (trunk[:, None] + Box(-np.ones(3), np.ones(3)).corners))
+    confidence = _confidence(vein, probability)
+    if not LIVER_HU[0] <= liver_hu <= LIVER_HU[1]:
+        raise InputError(
+            f"The liver measures {liver_hu:.0f}, so the values are not Hounsfield units."
+        )
+    if confidence < REFUSED_CONFIDENCE:
+        raise InputError("The portal vein cannot be told from its surroundings in this scan.")
+    contrast = vein_hu - liver_hu
+    doubts = {
+        f"The vein differs from the liver by only {contrast:.0f} HU, so its outline is uncertain: "
+        "a portal-phase scan is more reliable.": contrast < LOW_CONTRAST_HU,
+        "The network was unsure of much of the outline: check every slice.": (
+            confidence < DOUBTFUL_CONFIDENCE
+        ),
+        f"Metal lies within {METAL_REACH_MM:g} mm of the vein: check the outline near it.": (
+            _has_metal(ct, vein)
+        ),
+        "The scan ends at the vein, so part of the vein may be missing.": _is_cut(trunk, ct.grid),
+        "The region of interest cuts the vein short.": roi is not None and _is_cut(trunk, roi),
+        "The left and right veins were not both found, so the extent is incomplete.": (
+            anatomy.bifurcation is None
+        ),
+        "The splenic confluence was not found: check where the contour starts.": (
+            not anatomy.confluence_seen
+        ),
+    }
+    measurements = {
+        "vein_hu": round(vein_hu),
+        "liver_hu": round(liver_hu),
+        "contrast_hu": round(contrast),
+        "confidence": round(confidence, 3),
+    }
+    return Quality(measurements, [sentence for sentence, holds in doubts.items() if holds])
+
+
+def _core_lps(liver: Volume) -> np.ndarray:
+    core = ndimage.binary_erosion(liver.array)
+    return liver.with_array(core if core.any() else liver.array).points_lps()
+
+
+def _median_hu(ct: Volume, points_lps: np.ndarray) -> float:
+    return float(np.nanmedian(ct.at(points_lps)))
+
+
+def _confidence(vein: Volume, probability: Volume) -> float:
+    """The Dice that the enhancer expects of itself, within 4 mm of the contour."""
+    vein = tight(vein, 4)
+    near = grown(vein, 4, vein.grid)
+    inside = probability.at(vein.points_lps())
+    return float(2 * inside.sum() / (len(inside) + probability.at(near.points_lps()).sum()))
+
+
+def _has_metal(ct: Volume, vein: Volume) -> bool:
+    around = ct.cropped(tight(vein).grid.bounds.grown(METAL_REACH_MM))
+    metal = around.with_array(around.array >= METAL_HU).points_lps()
+    return bool(len(metal) and grown(tight(vein), METAL_REACH_MM, ct.grid).at(metal).any())
+
+
+def _is_cut(centerline_lps: np.ndarray, field: Grid) -> bool:
+    """Whether the centerline comes within a vein's radius of the field's edge."""
+    probes = centerline_lps[:, None] + 7 * np.vstack([np.eye(3), -np.eye(3)])
+    return not field.contains(probes).all()

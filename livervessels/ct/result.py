@@ -1,0 +1,60 @@
+"""What the CT pipeline returns, and how its masks are named and coloured."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from livervessels.values.segment import Segment
+from livervessels.values.tree import Branch
+from livervessels.values.volume import Volume
+
+PORTAL_VEIN = ("32764006", "Portal vein")
+STAGES = (
+    "Checking the scan",
+    "Locating the liver",
+    "Enhancing the vein",
+    "Smoothing",
+    "Tracing centerlines",
+    "Cutting to the SBRT extent",
+)
+# The report comes last, so a folder that has one is complete.
+OUTPUTS = (
+    "segmentation.seg.nrrd",
+    "preview.png",
+    "chbt.nii.gz",
+    "portal_tree.nii.gz",
+    "portal_vein.nii.gz",
+    "centerlines.mrk.json",
+    "report.json",
+)
+
+
+@dataclass(frozen=True, eq=False)
+class PortalResult:
+    """Both masks lie on one part of the scan's grid; `Volume.padded_to` gives the whole of it."""
+
+    vein: Volume  # Cut to the SBRT extent.
+    tree: Volume  # All that was found.
+    branches: list[Branch]
+    report: dict[str, Any]
+
+    @property
+    def hilum_lps(self) -> list[float]:
+        """The point to centre a view on: the bifurcation or, failing that, the vein's far end."""
+        landmarks = self.report["landmarks_lps_mm"]
+        return list(landmarks["bifurcation"] or landmarks["extent_ends"][0])
+
+    @property
+    def segments(self) -> list[Segment]:
+        return [
+            Segment("portal_vein", "Portal vein", (0.15, 0.5, 1.0), PORTAL_VEIN, self.vein),
+            Segment("portal_tree", "Portal tree", (0.55, 0.9, 0.9), PORTAL_VEIN, self.tree),
+        ]
+
+
+def summarise(report: dict[str, Any]) -> str:
+    measured, count = report["measurements"], len(report["branches"])
+    return (
+        f"Portal vein: {measured['portal_vein_ml']:.1f} ml. "
+        f"Whole tree: {measured['portal_tree_ml']:.1f} ml in {count} branch{'es' * (count > 1)}. "
+        f"Vein-to-liver contrast: {measured['contrast_hu']} HU."
+    )

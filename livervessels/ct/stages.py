@@ -1,0 +1,63 @@
+"""Stages 3 and 4, from an enhancement map to a mask. Both enhancers share them."""
+
+import numpy as np
+from scipy import ndimage
+
+from livervessels.ct.locate import Location
+from livervessels.ct.settings import PortalSettings
+from livervessels.methods import voting
+from livervessels.methods.masks import heaviest_component
+from livervessels.methods.mrf import mrf_labels
+from livervessels.methods.resample import resample
+from livervessels.values.volume import Box, Grid, Volume
+
+WORKING_SPACING_MM = 1.0  # The paper's. Voting relies on it: a voxel is a millimetre.
+
+
+def candidate_box(probability: Volume, location: Location) -> Box:
+    """The box around the enhanced vessel at the hilum, and whatever nearly touches it."""
+    likely = probability.array > 0.3
+    if not likely.any():
+        return probability.grid.bounds
+    weights = location.nearness(probability) * likely
+    vessel = heaviest_component(ndimage.maximum_filter(likely, 7), weights) & likely
+    return Box.around(probability.with_array(vessel).points_lps()).grown(5)
+
+
+def working_map(probability: Volume, box: Box, roi: Grid | None = None) -> Volume:
+    """P inside `box` at the working spacing, and zero outside `roi`."""
+    grid = Grid.covering(Box(np.floor(box.low), np.ceil(box.high)), WORKING_SPACING_MM)
+    fine = resample(probability, grid)
+    if roi:
+        fine.array[fine.array > 0] *= roi.contains(fine.points_lps())
+    return fine
+
+
+def smooth(probability: Volume, settings: PortalSettings) -> Volume:
+    """Q = P x L, where L is the MRF's labelling."""
+    labels = mrf_labels(probability.array, settings.mrf_alpha, settings.mrf_sigma)
+    return probability.with_array(probability.array * labels)
+
+
+def select(enhancement: Volume, location: Location, settings: PortalSettings) -> Volume:
+    """The vein: what lies in the spheres along the voted centerline, in one piece."""
+    q, nearness = enhancement.array, location.nearness(enhancement)
+    diameters = settings.min_diameter_mm, settings.max_diameter_mm
+    gradient = voting.gradients(q)
+    votes = voting.centerline_votes(q, gradient, diameters, settings.gradient_threshold)
+    points = voting.centerline_points(votes, q, nearness)
+    radii = voting.radii(q, gradient, points, diameters) + settings.radius_margin_mm
+    return enhancement.with_array(
+        heaviest_component(voting.sphere_labels(q, points, radii), nearness)
+    )
+
+
+def on_scan_grid(mask: Volume, probability: Volume, scan: Grid) -> Volume:
+    """`mask` on the part of the scan's grid that it covers.
+
+    P places the wall between voxels wherever it agrees with the mask.
+    """
+    p = probability.array
+    field = np.where(mask.array == (p > 0.5), p, np.where(mask.array, 0.75, 0.25))
+    result = resample(mask.with_array(field), scan.cropped(scan.window(mask.grid.bounds)))
+    return result.with_array(result.array > 0.5)
