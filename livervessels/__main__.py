@@ -1,0 +1,7 @@
+"""`python -m livervessels`."""
+
+import sys
+
+from livervessels.cli.main import main
+
+sys.exit(main())

@@ -1,0 +1,1 @@
+"""The `livervessels` command, one file a subcommand."""

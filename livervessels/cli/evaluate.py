@@ -1,0 +1,85 @@
+"""Measure a method against labelled scans of patients that it was not trained on."""
+
+import json
+from argparse import ArgumentParser, Namespace
+from collections import defaultdict
+from pathlib import Path
+
+from livervessels.cli.options import add_settings, settings_from
+from livervessels.ct.settings import PortalSettings
+from livervessels.training.cache import patient_of
+from livervessels.values.errors import InputError
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("data", type=Path, nargs="+", help="folders that hold case folders")
+    parser.add_argument(
+        "--cuts",
+        type=Path,
+        metavar="FILE",
+        help="each reference's fixed cut points, as JSON (default: read from its label's shape)",
+    )
+    parser.add_argument("--ablation", action="store_true", help="also measure after each stage")
+    parser.add_argument(
+        "--seen", action="store_true", help="use the training patients instead, to fit settings"
+    )
+    add_settings(parser)
+
+
+def run(options: Namespace) -> None:
+    from tqdm import tqdm
+
+    from livervessels.training import dataset, evaluate
+    from livervessels.training.reference import cut_reference
+
+    settings = settings_from(options)
+    try:
+        cuts = json.loads(options.cuts.read_bytes()) if options.cuts else {}
+    except ValueError as error:
+        raise InputError(f"{options.cuts.name} is not valid JSON: {error}.") from error
+    cases = _chosen(dataset.find_cases(options.data), settings, options.seen)
+    by_case, by_stage = {}, defaultdict(list)
+    for name, folder in tqdm(cases.items(), unit="case", disable=None):
+        ct, labels = dataset.read_case(folder)
+        if dataset.VEIN not in labels.array:
+            continue
+        if options.cuts and name not in cuts:
+            raise InputError(f"{options.cuts.name} has no cut points for {name}.")
+        reference = cut_reference(labels, cuts.get(name))
+        by_case[name] = evaluate.score_pipeline(ct, reference, settings)
+        if options.ablation:
+            for stage, scores in evaluate.score_stages(ct, reference, settings):
+                by_stage[stage].append(scores)
+    if not by_case:
+        whom = "a patient that the model was" + ("" if options.seen else " not")
+        raise InputError(f"No case with a labelled vein is of {whom} trained on.")
+    print("Training patients: this is not accuracy." if options.seen else "Unseen patients.")
+    _print_table("case", by_case | evaluate.summarise(list(by_case.values())))
+    if by_stage:
+        medians = {stage: evaluate.summarise(rows)["median"] for stage, rows in by_stage.items()}
+        _print_table("median after", medians)
+
+
+def _chosen(cases: dict[str, Path], settings: PortalSettings, seen: bool) -> dict[str, Path]:
+    """The cases that the model under test has not seen or, on request, those that it has."""
+    from livervessels.ct.models import load_models
+    from livervessels.methods.model import Model
+
+    models = load_models(settings)
+    tested = Model.load(Path(settings.model)) if settings.model else models[1]
+    known = tested.training["patients"]
+    chosen = {name: path for name, path in cases.items() if (patient_of(name) in known) == seen}
+    for model in models:
+        if not seen and (leaks := set(map(patient_of, chosen)) & set(model.training["patients"])):
+            print(f"Note: the {model.spec.role} was trained on {', '.join(sorted(leaks))}.")
+    return chosen
+
+
+def _print_table(title: str, rows: dict[str, dict[str, float]]) -> None:
+    """Print a Markdown table."""
+    columns = list(dict.fromkeys(name for row in rows.values() for name in row))
+    width = max(map(len, [title, *rows]))
+    print(f"\n| {title:{width}} | {' | '.join(columns)} |\n|{'---|' * (len(columns) + 1)}")
+    for label, row in rows.items():
+        cells = ((f"{row[name]:.3g}" if name in row else "").rjust(len(name)) for name in columns)
+        print(f"| {label:{width}} | {' | '.join(cells)} |")

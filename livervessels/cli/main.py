@@ -1,0 +1,32 @@
+"""The entry point. Subcommands import their heavy libraries only when they run."""
+
+import argparse
+import sys
+from collections.abc import Sequence
+
+import livervessels
+from livervessels.cli import demo, evaluate, portal, prepare, train
+from livervessels.values.errors import InputError
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    parser = argparse.ArgumentParser("livervessels", description="Segment the liver's vessels.")
+    parser.add_argument("--version", action="version", version=livervessels.__version__)
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+    for module in (portal, demo, prepare, train, evaluate):
+        name = module.__name__.rpartition(".")[2]
+        command = commands.add_parser(name, help=module.__doc__, description=module.__doc__)
+        module.add_arguments(command)
+        command.set_defaults(run=module.run)
+    options = parser.parse_args(arguments)
+    try:
+        options.run(options)
+    except InputError as error:
+        print(error, file=sys.stderr)
+        return 2
+    except OSError as error:
+        print(f"{error.filename or 'A file'} cannot be used: {error.strerror}.", file=sys.stderr)
+        return 2
+    except KeyboardInterrupt:
+        return 130
+    return 0

@@ -1,0 +1,54 @@
+"""Segment the portal vein in a CT scan."""
+
+import sys
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+import numpy as np
+
+from livervessels.cli.options import add_output, add_settings, settings_from
+from livervessels.ct.checks import check_ct
+from livervessels.ct.result import OUTPUTS, PortalResult, summarise
+from livervessels.values.atomic import check_free
+from livervessels.values.volume import Grid
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("ct", type=Path, help="a NIfTI, NRRD or MetaImage file, or a DICOM folder")
+    add_output(parser, "the folder for the results")
+    parser.add_argument("--series", type=int, metavar="N", help="the DICOM series number to use")
+    parser.add_argument(
+        "--roi",
+        type=float,
+        nargs=6,
+        metavar=("X0", "Y0", "Z0", "X1", "Y1", "Z1"),
+        help="keep the result inside the box with these two corners, in LPS mm",
+    )
+    add_settings(parser)
+
+
+def run(options: Namespace) -> None:
+    from livervessels.values.image_files import read_volume
+
+    settings = settings_from(options)
+    if not options.overwrite:
+        check_free(options.output, OUTPUTS)
+    roi = None
+    if options.roi:
+        first, second = np.reshape(options.roi, (2, 3))
+        roi = Grid.of_box((first + second) / 2, np.diag(second - first))
+    ct = read_volume(options.ct, options.series)
+    check_ct(ct)  # Refuses before torch has to load.
+
+    from livervessels.ct.outputs import write_outputs
+    from livervessels.ct.pipeline import segment_portal
+
+    result = segment_portal(ct, settings, roi)
+    write_outputs(ct, result, options.output)
+    announce(result, options.output)
+
+
+def announce(result: PortalResult, folder: Path) -> None:
+    print(f"{summarise(result.report)} Review {folder / 'preview.png'}.")
+    for warning in result.report["warnings"]:
+        print(f"Warning: {warning}", file=sys.stderr)

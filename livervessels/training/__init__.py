@@ -1,0 +1,1 @@
+"""Preparing data, training networks and evaluating them."""

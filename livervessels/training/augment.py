@@ -1,0 +1,107 @@
+"""Random changes that make a few CT scans stand for many. Images are in HU, indexed (z, y, x)."""
+
+import numpy as np
+import torch
+from numpy.random import Generator
+from torch import Tensor
+from torch.nn import functional
+
+from livervessels.methods.resample import to_tensor
+from livervessels.values.volume import Grid
+
+Shape = tuple[int, ...]
+UNENHANCED_HU = 40
+
+
+def pose(random: Generator) -> np.ndarray:
+    """A rotation with scaling. Never a mirror: left and right tell the veins apart."""
+    x, y, z = np.radians(random.normal(0, [8, 9, 12]))
+    rotation = torch.matrix_exp(torch.tensor([[0, -z, y], [z, 0, -x], [-y, x, 0]])).tolist()
+    return np.array(rotation) * np.exp(random.uniform(-0.16, 0.2) + random.uniform(-0.1, 0.1, 3))
+
+
+def warp(shape: Shape, source: Grid, spacing_mm: float, random: Generator) -> Tensor:
+    """A smooth displacement of a few voxels, in the units of `resample.lattice`."""
+    unit = to_tensor((2 / (source.spacing_mm * source.shape))[::-1])
+    return _field(shape, 5, random, 3).movedim(0, -1) * (unit * random.uniform(0, 2.2) * spacing_mm)
+
+
+def appearance(
+    image: Tensor, liver: Tensor, vein: Tensor | None, spacing_mm: float, random: Generator
+) -> Tensor:
+    """Another contrast dose, liver, scanner and slice thickness, and sometimes tumour or metal."""
+    if random.random() < 0.6:
+        # Iodine scales what lies above plain soft tissue; smoothing spares the noise.
+        iodine = (_blurred(image) - UNENHANCED_HU).clamp(0, 200)
+        image = image + iodine * random.uniform(-0.5, 1.0)
+    if random.random() < 0.4:
+        image = image + _blurred(liver) * random.uniform(-45, 20)
+    if random.random() < 0.25:
+        image = _with_tumours(image, liver if vein is None else liver * (1 - vein), random)
+    if vein is not None and random.random() < 0.15:
+        image = _with_metal(image, spacing_mm, random)
+    image = (image - 60) * random.uniform(0.85, 1.15) + 60 + random.normal(0, 10)
+    if random.random() < 0.5:
+        noise = to_tensor(random.standard_normal(tuple(image.shape), np.float32))
+        image = image + noise * random.uniform(0, 30 / max(spacing_mm, 1.5))
+    if spacing_mm < 2 and random.random() < 0.15:
+        image = _blurred(image, (0,) if random.random() < 0.6 else (0, 1, 2))
+    return image
+
+
+def end_scan(image: Tensor, targets: Tensor, air_hu: float, random: Generator) -> None:
+    """Sometimes let the scan stop inside the patch, in place."""
+    if random.random() < 0.1:
+        count = int(random.integers(1, len(image) // 2))
+        beyond = slice(count) if random.random() < 0.5 else slice(-count, None)
+        image[beyond], targets[:, beyond] = air_hu, 0
+
+
+def no_anatomy(shape: Shape, random: Generator) -> Tensor:
+    """Noise, or blobs of soft tissue such as a brain or a phantom: nothing here is a liver."""
+    body = _field(shape, int(random.integers(3, 7)), random)[0]
+    edge = random.uniform(-1.5, 0.3)
+    texture = _field(shape, int(random.integers(4, 32)), random)[0] * 80 * random.random() ** 3
+    image = torch.where(body > edge, texture + random.uniform(-10, 150), -125)
+    if random.random() < 0.5:
+        image[(body - edge).abs() < 0.1] = 275
+    return image + to_tensor(random.normal(0, 2 + 60 * random.random() ** 3, shape))
+
+
+def _field(shape: Shape, knots: int, random: Generator, channels: int = 1) -> Tensor:
+    coarse = to_tensor(random.standard_normal((1, channels, knots, knots, knots)))
+    return functional.interpolate(coarse, shape, mode="trilinear", align_corners=True)[0]
+
+
+def _blurred(image: Tensor, axes: Shape = (0, 1, 2)) -> Tensor:
+    for axis in axes:
+        n = image.shape[axis]
+        padded = torch.cat([image.narrow(axis, 0, 1), image, image.narrow(axis, n - 1, 1)], axis)
+        image = (padded.narrow(axis, 0, n) + padded.narrow(axis, 2, n)).add_(image, alpha=2) / 4
+    return image
+
+
+def _with_tumours(image: Tensor, liver: Tensor, random: Generator) -> Tensor:
+    shape = tuple(image.shape)
+    blobs = _field(shape, int(random.integers(4, 9)), random)[0] - random.uniform(0.2, 1.0)
+    texture = _field(shape, int(random.integers(10, 30)), random)[0] * random.uniform(0, 35)
+    return image + (blobs * 8).clamp(0, 1) * _blurred(liver) * (texture + random.uniform(-70, 35))
+
+
+def _with_metal(image: Tensor, spacing_mm: float, random: Generator) -> Tensor:
+    """Up to three fiducials, each with streaks across its own few slices."""
+    z, y, x = (torch.arange(n) * spacing_mm for n in image.shape)
+    for _ in range(random.integers(1, 4)):
+        cz, cy, cx = random.uniform(0, 1, 3) * image.shape * spacing_mm
+        dz, dy, dx = (z - cz)[:, None, None], (y - cy)[:, None], x - cx
+        reach, angle = torch.hypot(dy, dx), torch.atan2(dy, dx)
+        rays = torch.stack(
+            [
+                torch.sin(2 * int(n) * angle + random.uniform(0, 7))
+                for n in random.integers(1, 12, 4)
+            ]
+        ).sum(0)
+        streaks = rays * random.uniform(150, 900) / (reach + 3)
+        image = image + streaks * torch.exp(-((dz / random.uniform(2, 5)) ** 2))
+        image = image + 2000 * torch.exp(-(dz**2 / 8 + reach**2 / 3))
+    return image

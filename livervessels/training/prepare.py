@@ -1,0 +1,94 @@
+"""From labelled scans to the training cache."""
+
+from pathlib import Path
+
+import numpy as np
+from scipy import ndimage
+
+from livervessels.ct.settings import WINDOW_HU
+from livervessels.methods.resample import resample
+from livervessels.training import dataset
+from livervessels.training.cache import Case, Flag, write_case
+from livervessels.values.errors import InputError
+from livervessels.values.volume import Box, Grid, Volume
+
+WHOLE_SPACING_MM = 4.0
+FINEST_SPACING_MM = 1.0
+CONTEXT_MM = 55.0
+HILUM_RADIUS_MM = 20.0
+
+
+def prepare_case(folder: Path, cache: Path) -> None:
+    """Cache the whole scan for the locator and, where the vein is labelled, its surroundings."""
+    ct, labels = dataset.read_case(folder)
+    masks = {
+        Flag.VEIN: labels.array == dataset.VEIN,
+        Flag.LIVER: np.isin(labels.array, (dataset.LIVER, dataset.TUMOUR)),
+        Flag.CAVA: labels.array == dataset.CAVA,
+        Flag.AORTA: labels.array == dataset.AORTA,
+    }
+    present = {flag: labels.with_array(mask) for flag, mask in masks.items() if mask.any()}
+    if Flag.LIVER not in present:
+        raise InputError(f"The labels of {folder.name} have no liver (label {dataset.LIVER}).")
+    whole = _view(folder.name, ct, present, Grid.covering(ct.grid.bounds, WHOLE_SPACING_MM))
+    if Flag.VEIN in present:
+        box = Box.around(present[Flag.VEIN].points_lps()).grown(CONTEXT_MM)
+        near = _view(folder.name, ct, present, _detail_grid(ct.grid, box))
+        near.flags.array[_unlabelled_branches(near)] |= int(Flag.UNSURE)
+        write_case(cache, "hilum", near)
+        whole = _with_hilum(whole, _hilum_lps(near))
+    write_case(cache, "whole", whole)
+
+
+def _detail_grid(grid: Grid, box: Box) -> Grid:
+    """The scan's own voxels inside `box`, so that labels are not blurred twice, unless finer."""
+    part = grid.cropped(grid.window(box))
+    factors = np.maximum(FINEST_SPACING_MM / part.spacing_mm, 1)
+    shape = np.floor((np.array(part.shape) - 1) / factors + 1e-3).astype(int) + 1
+    return Grid(tuple(shape.tolist()), part.affine @ np.diag([*factors, 1]))
+
+
+def _view(name: str, ct: Volume, masks: dict[Flag, Volume], grid: Grid) -> Case:
+    flags, labelled = np.zeros(grid.shape, np.uint8), Flag(0)
+    for flag, mask in masks.items():
+        flags[resample(mask, grid).array >= 0.5] |= int(flag)
+        labelled |= flag
+    image = resample(ct, grid, WINDOW_HU[0], WINDOW_HU)
+    return Case(name, image, image.with_array(flags), labelled)
+
+
+def _mask(case: Case, flag: Flag) -> np.ndarray:
+    return np.asarray(case.flags.array & int(flag) > 0)
+
+
+def _distance_mm(case: Case, mask: np.ndarray) -> np.ndarray:
+    return np.asarray(ndimage.distance_transform_edt(~mask, case.image.grid.spacing_mm))
+
+
+def _hilum_lps(case: Case) -> np.ndarray:
+    """The middle of the part of the vein that is at the liver."""
+    vein = _mask(case, Flag.VEIN)
+    distance = _distance_mm(case, _mask(case, Flag.LIVER))
+    at_liver = vein & (distance <= distance[vein].min() + 10)
+    return np.asarray(np.median(case.flags.with_array(at_liver).points_lps(), axis=0))
+
+
+def _with_hilum(case: Case, hilum_lps: np.ndarray) -> Case:
+    points = case.flags.grid.to_lps(np.moveaxis(np.indices(case.flags.array.shape), 0, -1))
+    ball = np.linalg.norm(points - hilum_lps, axis=-1) <= HILUM_RADIUS_MM
+    case.flags.array[ball] |= int(Flag.HILUM)
+    return Case(case.name, case.image, case.flags, case.labelled | Flag.HILUM)
+
+
+def _unlabelled_branches(case: Case) -> np.ndarray:
+    """Bright liver voxels that continue the label: each labeller stopped at a different place."""
+    vein, liver = _mask(case, Flag.VEIN), _mask(case, Flag.LIVER)
+    smooth = ndimage.gaussian_filter(case.image.array, 1 / case.image.grid.spacing_mm)
+    vein_hu, liver_hu = np.median(smooth[vein]), np.median(smooth[liver])
+    if vein_hu - liver_hu < 25:  # Noise would pass for branches.
+        return np.zeros_like(vein)
+    bright = liver & (smooth > (vein_hu + liver_hu) / 2)
+    if case.labelled & Flag.CAVA:
+        bright &= _distance_mm(case, _mask(case, Flag.CAVA)) > 8
+    grown = ndimage.binary_dilation(vein, iterations=25, mask=bright)
+    return np.asarray(grown & (_distance_mm(case, vein) > 3))

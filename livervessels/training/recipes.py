@@ -1,0 +1,85 @@
+"""Named training recipes."""
+
+from dataclasses import dataclass, replace
+
+from livervessels.ct.settings import WINDOW_HU
+from livervessels.methods.spec import ModelSpec
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """A network and how to train it."""
+
+    spec: ModelSpec
+    view: str  # Which part of the cache it learns from.
+    patch: tuple[int, int, int]
+    batch: int
+    steps: int
+    learning_rate: float
+    optimiser: str = "adamw"  # With warm-up and cosine decay; "sgd" has momentum and no schedule.
+    dice_loss: bool = True  # Added to cross-entropy.
+    augment: bool = True
+    # After this share of the steps, batch norm keeps its statistics. With small batches the
+    # network otherwise leans on each batch's own, which it does not get at inference.
+    freeze_norm_after: float = 1.0
+    centred: float = 0.6  # The share of patches placed on the first structure,
+    jitter_mm: float = 0.0  # give or take this.
+    empty: float = 0.0  # The share of patches that show no anatomy at all.
+
+
+_TRIPLANAR = Recipe(
+    ModelSpec("ct-enhancer", "triplanar", ("vein",), 1.0, WINDOW_HU),
+    view="hilum",
+    patch=(41, 41, 41),
+    batch=12,
+    steps=7000,
+    learning_rate=4e-3,
+    centred=0.8,
+    jitter_mm=16,
+)
+
+RECIPES = {
+    "locator": Recipe(
+        ModelSpec(
+            "ct-locator", "unet", ("hilum", "liver"), 5.0, WINDOW_HU, {"channels": [8, 16, 32, 48]}
+        ),
+        view="whole",
+        patch=(32, 48, 48),
+        batch=4,
+        steps=4000,
+        learning_rate=6e-3,
+        centred=0.5,
+        jitter_mm=80,
+        empty=0.06,
+    ),
+    "unet": Recipe(
+        ModelSpec(
+            "ct-enhancer",
+            "unet",
+            ("vein", "liver", "cava", "aorta"),
+            1.5,
+            WINDOW_HU,
+            {"channels": [8, 24, 48, 64, 96]},
+        ),
+        view="hilum",
+        patch=(48, 64, 64),
+        batch=2,
+        steps=6000,
+        learning_rate=6e-3,
+        centred=0.75,
+        jitter_mm=25,
+    ),
+    "triplanar": _TRIPLANAR,
+    # 20 epochs of 10,000 patches a plane from each of the paper's 63 training scans.
+    "ibragimov2017": replace(
+        _TRIPLANAR,
+        batch=500,
+        steps=20 * 10_000 * 63 // 500,
+        learning_rate=0.005,
+        optimiser="sgd",
+        dice_loss=False,
+        augment=False,
+        centred=0.5,
+        jitter_mm=0,
+    ),
+}
