@@ -1,0 +1,55 @@
+"""The folded-away settings."""
+
+from collections.abc import Callable
+from typing import Any
+
+import qt
+
+from livervessels.ct.settings import DEVICES, METHODS, TUNING
+from livervessels.widgets.desktop import section
+
+_LABELS = {
+    "unet": "3D U-Net",
+    "triplanar": "Three 2D networks (Ibragimov 2017)",
+    "auto": "A GPU if there is one",
+    "cpu": "CPU",
+    "cuda": "CUDA",
+    "mps": "Apple MPS",
+}
+
+
+class SettingsForm:
+    """`edited` is called whenever a field changes, and `reset` when the user asks for defaults."""
+
+    def __init__(self, edited: Callable[[], None], reset: Callable[[], None]) -> None:
+        self.widget = section("Advanced", collapsed=True)
+        form = qt.QFormLayout(self.widget)
+        self.choices, self.numbers = {}, {}
+        for name, options in (("method", METHODS), ("device", DEVICES)):
+            choice = self.choices[name] = qt.QComboBox()
+            for option in options:
+                choice.addItem(_LABELS[option], option)
+            choice.connect("currentIndexChanged(int)", lambda _: edited())
+            form.addRow(f"{name.capitalize()}:", choice)
+        for name, tuning in TUNING.items():
+            number = self.numbers[name] = qt.QDoubleSpinBox()
+            number.decimals = 3 if tuning.high <= 1 else 1
+            number.singleStep = 0.01 if tuning.high <= 1 else 0.5
+            number.setRange(tuning.low, tuning.high)
+            number.keyboardTracking = False
+            number.toolTip = f"{tuning.meaning}."
+            number.connect("valueChanged(double)", lambda _: edited())
+            form.addRow(f"{tuning.label}:", number)
+        self.reset_button = qt.QPushButton("Restore defaults")
+        self.reset_button.connect("clicked()", reset)
+        form.addRow(self.reset_button)
+
+    def values(self) -> dict[str, Any]:
+        chosen = {name: box.itemData(box.currentIndex) for name, box in self.choices.items()}
+        return chosen | {name: box.value for name, box in self.numbers.items()}
+
+    def show(self, values: dict[str, Any]) -> None:
+        for name, choice in self.choices.items():
+            choice.currentIndex = choice.findData(values[name])
+        for name, number in self.numbers.items():
+            number.value = values[name]

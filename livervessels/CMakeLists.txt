@@ -1,0 +1,92 @@
+# Only listed files ship. WITH_SUBDIR installs them as a package beside the modules.
+set(MODULE_NAME livervessels)
+
+set(MODULE_PYTHON_SCRIPTS
+  __init__.py
+  __main__.py
+  cli/__init__.py
+  cli/demo.py
+  cli/evaluate.py
+  cli/main.py
+  cli/options.py
+  cli/portal.py
+  cli/prepare.py
+  cli/train.py
+  ct/__init__.py
+  ct/anatomy.py
+  ct/checks.py
+  ct/extent.py
+  ct/locate.py
+  ct/models.py
+  ct/outputs.py
+  ct/pipeline.py
+  ct/preview.py
+  ct/quality.py
+  ct/report.py
+  ct/result.py
+  ct/settings.py
+  ct/stages.py
+  methods/__init__.py
+  methods/centerline.py
+  methods/inference.py
+  methods/masks.py
+  methods/metrics.py
+  methods/model.py
+  methods/mrf.py
+  methods/networks.py
+  methods/resample.py
+  methods/spec.py
+  methods/voting.py
+  scene/__init__.py
+  scene/inputs.py
+  scene/outputs.py
+  scene/views.py
+  simulation/__init__.py
+  simulation/abdomen.py
+  simulation/vessels.py
+  training/__init__.py
+  training/augment.py
+  training/cache.py
+  training/curves.py
+  training/dataset.py
+  training/evaluate.py
+  training/loop.py
+  training/patches.py
+  training/prepare.py
+  training/recipes.py
+  training/reference.py
+  training/split.py
+  values/__init__.py
+  values/atomic.py
+  values/dicom.py
+  values/errors.py
+  values/frames.py
+  values/image_files.py
+  values/itk.py
+  values/progress.py
+  values/segment.py
+  values/slicer_files.py
+  values/tree.py
+  values/volume.py
+  widgets/__init__.py
+  widgets/desktop.py
+  widgets/run_panel.py
+  worker/__init__.py
+  worker/client.py
+  worker/exchange.py
+  worker/requirements.py
+  worker/server.py
+  )
+
+set(MODULE_PYTHON_RESOURCES
+  weights/ct_locator.npz
+  weights/ct_triplanar.npz
+  weights/ct_unet.npz
+  )
+
+slicerMacroBuildScriptedModule(
+  NAME ${MODULE_NAME}
+  SCRIPTS ${MODULE_PYTHON_SCRIPTS}
+  RESOURCES ${MODULE_PYTHON_RESOURCES}
+  WITH_SUBDIR
+  )

@@ -1,0 +1,1 @@
+"""The child process that runs the networks, and Slicer's handle on it."""

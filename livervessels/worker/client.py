@@ -1,0 +1,121 @@
+"""Running jobs in a child process that stays warm, so that Slicer never imports torch."""
+
+import contextlib
+import os
+import shutil
+import signal
+import subprocess
+import sys
+import tempfile
+import weakref
+from pathlib import Path
+
+import livervessels
+from livervessels.ct.result import PortalResult
+from livervessels.ct.settings import PortalSettings
+from livervessels.values.errors import InputError, WorkerError
+from livervessels.values.volume import Grid, Volume
+from livervessels.worker import exchange
+
+_BOOTSTRAP = (
+    "import pathlib, sys; sys.path[0] = sys.argv[1]; "
+    "from livervessels.worker.server import serve; serve(pathlib.Path(sys.argv[2]))"
+)
+
+
+class Worker:
+    """A child process and its private folder. Both go when it is stopped or forgotten."""
+
+    def __init__(self) -> None:
+        self.home = Path(tempfile.mkdtemp(prefix="livervessels-"))
+        python = shutil.which("PythonSlicer") or sys.executable
+        with (self.home / "log").open("wb") as log:
+            self.process = subprocess.Popen(
+                [python, "-c", _BOOTSTRAP, Path(livervessels.__file__).parents[1], self.home],
+                stdin=subprocess.PIPE,
+                stdout=log,
+                stderr=log,
+                bufsize=0,
+                creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
+            )
+        self.stop = weakref.finalize(self, _stop, self.process, self.home)
+
+    def submit(self, folder: Path) -> None:
+        assert self.process.stdin
+        with contextlib.suppress(OSError):  # A dead worker is reported by the next poll.
+            self.process.stdin.write(folder.name.encode() + b"\n")
+
+    def last_words(self) -> str:
+        lines = (self.home / "log").read_text("utf-8", "replace").strip().splitlines()
+        return lines[-1] if lines else f"exit status {self.process.returncode}"
+
+
+def _stop(process: subprocess.Popen[bytes], home: Path) -> None:
+    if process.poll() is None:
+        # PythonSlicer is a launcher, and killing it would leave the interpreter running.
+        with contextlib.suppress(OSError, ValueError):
+            os.kill(int((home / "pid").read_text()), signal.SIGTERM)
+        process.kill()
+    process.communicate()
+    shutil.rmtree(home, ignore_errors=True)
+
+
+_idle: list[Worker] = []
+
+
+def stop_idle_worker() -> None:
+    """Give back the warm worker's memory."""
+    while _idle:
+        _idle.pop().stop()
+
+
+class PortalJob:
+    """One run in a worker. No method blocks."""
+
+    def __init__(self, ct: Volume, settings: PortalSettings, roi: Grid | None = None) -> None:
+        self.stage, self.share = "Starting", 0.0
+        if _idle and _idle[-1].process.poll() is not None:
+            stop_idle_worker()
+        self._worker: Worker | None = _idle.pop() if _idle else Worker()
+        self._folder = Path(tempfile.mkdtemp(dir=self._worker.home))
+        try:
+            exchange.write_request(self._folder, ct, settings, roi)
+        except OSError as error:
+            self.cancel()
+            raise WorkerError(f"The scan could not be handed over: {error}.") from error
+        self._worker.submit(self._folder)
+
+    def poll(self) -> PortalResult | None:
+        """The result once it is ready, else None. Raises `InputError` or `WorkerError`."""
+        if not self._worker:
+            raise WorkerError("The run has already ended.")
+        died = self._worker.process.poll() is not None
+        event = exchange.last_event(self._folder)
+        if "done" in event:
+            result = exchange.read_result(self._folder)
+            self._release(self._worker)
+            return result
+        if "refused" in event:
+            self._release(self._worker)
+            raise InputError(event["refused"])
+        if "failed" in event or died:
+            cause = event.get("failed") or self._worker.last_words()
+            self.cancel()
+            raise WorkerError(
+                f"The segmentation stopped ({cause}): try again with more free memory, "
+                "or reinstall the extension."
+            )
+        self.stage, self.share = event.get("stage", self.stage), event.get("share", self.share)
+        return None
+
+    def cancel(self) -> None:
+        """Stop at once. Harmless when the run has ended."""
+        if self._worker:
+            self._worker.stop()
+            self._worker = None
+
+    def _release(self, worker: Worker) -> None:
+        shutil.rmtree(self._folder, ignore_errors=True)
+        stop_idle_worker()
+        _idle.append(worker)
+        self._worker = None

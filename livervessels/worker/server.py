@@ -1,0 +1,35 @@
+"""The worker process. Each line on its input names a job folder; it ends with its input."""
+
+import os
+import shutil
+import sys
+from pathlib import Path
+
+from livervessels.values.errors import InputError
+from livervessels.worker import exchange
+
+
+def serve(home: Path) -> None:
+    (home / "pid").write_text(str(os.getpid()))
+    for line in sys.stdin:
+        folder = home / line.strip()
+        try:
+            _run(folder)
+        except InputError as error:
+            exchange.post_event(folder, refused=str(error))
+        except Exception as error:  # Whatever it is, the user gets its cause.
+            exchange.post_event(folder, failed=f"{type(error).__name__}: {error}")
+        else:
+            exchange.post_event(folder, done=True)
+    shutil.rmtree(home, ignore_errors=True)  # If Slicer crashed, a scan may be left in it.
+
+
+def _run(folder: Path) -> None:
+    # Imported here, so that a broken installation is reported like any other failure.
+    from livervessels.ct.pipeline import segment_portal
+
+    ct, settings, roi = exchange.read_request(folder)
+    result = segment_portal(
+        ct, settings, roi, lambda name, done: exchange.post_event(folder, stage=name, share=done)
+    )
+    exchange.write_result(folder, result)
