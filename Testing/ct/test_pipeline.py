@@ -1,0 +1,144 @@
+import numpy as np
+import pytest
+
+from livervessels.ct import anatomy
+from livervessels.ct.pipeline import segment_portal
+from livervessels.ct.result import STAGES
+from livervessels.ct.settings import PortalSettings
+from livervessels.methods.masks import components
+from livervessels.methods.metrics import dice
+from livervessels.simulation.vessels import BIFURCATION, CONFLUENCE
+from livervessels.values.errors import InputError
+from livervessels.values.image_files import read_volume
+from livervessels.values.tree import points_along
+from livervessels.values.volume import Box, Grid, Volume
+from support.places import DATA, needs_data
+
+
+def between(ct, low_z, high_z):
+    return ct.cropped(Box(np.array([-1e3, -1e3, low_z]), np.array([1e3, 1e3, high_z])))
+
+
+def assert_well_formed(result):
+    assert components(result.tree.array)[1] == components(result.vein.array)[1] == 1
+    assert result.tree.array[result.vein.array].all()
+    for branch in result.branches:
+        assert result.tree.at(points_along(branch.points_lps, 0.5)).all(), branch.name
+
+
+def test_the_phantoms_vein_is_found_named_and_cut(phantom, phantom_result):
+    result, report = phantom_result, phantom_result.report
+    assert_well_formed(result)
+    assert dice(result.tree.padded_to(phantom.ct.grid).array, phantom.portal.array) > 0.7
+    assert result.vein.volume_ml() < 0.8 * result.tree.volume_ml()
+    for name, truth in (("bifurcation", BIFURCATION), ("confluence", CONFLUENCE)):
+        assert np.linalg.norm(np.subtract(report["landmarks_lps_mm"][name], truth)) < 8
+    names = {branch.name.rstrip(" 123") for branch in result.branches}
+    assert names >= {anatomy.MAIN, anatomy.LEFT, anatomy.RIGHT, anatomy.SPLENIC}
+    assert report["warnings"] == []
+    assert report["measurements"]["contrast_hu"] == pytest.approx(70, abs=8)
+    assert tuple(report["timings_s"]) == STAGES
+
+
+def test_the_papers_method_runs_whole(phantom, phantom_result):
+    result = segment_portal(phantom.ct, PortalSettings(method="triplanar"))
+    assert_well_formed(result)
+    assert result.report["weights_sha256"] != phantom_result.report["weights_sha256"]
+    assert result.tree.at(phantom_result.vein.points_lps()).mean() > 0.6
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_storage_order_and_data_type_do_not_matter(phantom, phantom_result, seed):
+    random = np.random.default_rng(seed)
+    order, flipped = random.permutation(3), np.flatnonzero(random.random(3) < 0.6)
+    affine = phantom.ct.affine.copy()
+    for axis in flipped:
+        affine[:, 3] += affine[:, axis] * (phantom.ct.array.shape[axis] - 1)
+        affine[:, axis] *= -1
+    array = np.flip(phantom.ct.array, flipped).transpose(order).astype([">f8", "f4", "i4"][seed])
+    result = segment_portal(Volume(array, affine[:, [*order, 3]]))
+    for found, wanted in ((result.tree, phantom_result.tree), (result.vein, phantom_result.vein)):
+        shared = found.at(wanted.points_lps()).sum()
+        assert 2 * shared / (found.array.sum() + wanted.array.sum()) > 0.97
+
+
+def test_a_scan_that_ends_at_the_vein_carries_a_warning(phantom):
+    warnings = segment_portal(between(phantom.ct, -25, 200)).report["warnings"]
+    assert any("scan ends at the vein" in warning for warning in warnings)
+
+
+def test_a_region_without_the_vein_is_refused(phantom):
+    with pytest.raises(InputError, match="in the region"):
+        segment_portal(phantom.ct, roi=Grid.of_box([45, 70, 0], np.eye(3) * 40))
+
+
+NOT_USABLE = {
+    "offset": (lambda a: a + 1024, "Hounsfield"),
+    "offset with padding": (lambda a: np.where(a < -900, -2000, a + 1024), "Hounsfield"),
+    "bytes": (lambda a: ((a.clip(-160, 240) + 160) * 0.63).astype(np.uint8), "Hounsfield"),
+    "standardised": (lambda a: (a - a.mean()) / a.std(), "Hounsfield"),
+    "constant": (lambda a: np.full_like(a, -1000), "Hounsfield"),
+    "no numbers": (lambda a: a * np.nan, "NaN"),
+    "one slice": (lambda a: a[40:41], "one slice"),
+    "4D": (lambda a: np.stack([a, a]), "4D"),
+    "noise": (lambda a: np.random.default_rng(0).normal(40, 150, a.shape), "liver"),
+    "water tank": (lambda a: np.where(a > -900, 0, a), "liver"),
+    "uniform body": (lambda a: np.where(a > -900, 100, a), "liver"),
+}
+
+
+@pytest.mark.parametrize("case", NOT_USABLE)
+def test_what_is_not_a_liver_ct_is_refused(phantom, case):
+    change, cause = NOT_USABLE[case]
+    with pytest.raises(InputError, match=cause):
+        segment_portal(phantom.ct.with_array(change(phantom.ct.array)))
+
+
+@pytest.mark.parametrize("scale", [0, 0.001, 3.9, 1000, np.nan])
+def test_an_absurd_spacing_is_refused(phantom, scale):
+    with pytest.raises(InputError, match=r"mm|header"):
+        segment_portal(Volume(phantom.ct.array, phantom.ct.affine * [scale, scale, scale, 1]))
+
+
+@pytest.mark.parametrize(
+    "setting", [{"method": "x"}, {"device": "gpu"}, {"mrf_sigma": 0}, {"mrf_alpha": np.nan}]
+)
+def test_a_bad_setting_is_named(setting):
+    with pytest.raises(InputError, match=next(iter(setting))):
+        PortalSettings(**setting)
+
+
+@needs_data
+@pytest.mark.parametrize(
+    "name", ["crlm1006", "hcc002", "hcc006", "hcc007", "hcc007b", "hcc009", "hcc011"]
+)
+def test_other_hospitals_scans_give_one_bright_forked_vein(name):
+    result = segment_portal(read_volume(DATA / "ct/unlabelled" / name / "ct.nii.gz"))
+    assert_well_formed(result)
+    assert 6 < result.vein.volume_ml() < 45
+    assert result.report["measurements"]["contrast_hu"] > 25
+    marks = result.report["landmarks_lps_mm"]
+    left, _, up = np.subtract(marks["confluence"], marks["bifurcation"])
+    assert left > 10
+    assert up < -5
+
+
+@needs_data
+def test_the_wrong_phase_is_refused_or_carries_a_warning():
+    ct = read_volume(DATA / "ct/unlabelled/hcc002_arterial/ct.nii.gz")
+    try:
+        doubts = segment_portal(ct).report["warnings"]
+    except InputError as error:
+        doubts = [str(error)]
+    assert doubts
+
+
+@needs_data
+@pytest.mark.parametrize("name", ["btcv0007", "btcv0021", "btcv0039"])
+def test_a_pelvis_is_refused(name):
+    ct, labels = (
+        read_volume(DATA / "ct/labelled" / name / f"{part}.nii.gz") for part in ("ct", "labels")
+    )
+    liver_tip = labels.with_array(labels.array == 2).points_lps()[:, 2].min()
+    with pytest.raises(InputError, match="liver"):
+        segment_portal(between(ct, -1e4, liver_tip - 5))

@@ -1,0 +1,102 @@
+import json
+
+import numpy as np
+import pytest
+import torch
+
+from livervessels.ct.models import WEIGHTS
+from livervessels.methods import inference
+from livervessels.methods.model import Model
+from livervessels.methods.networks import Triplanar, UNet
+from livervessels.values.errors import InputError
+from livervessels.values.volume import Volume
+
+
+def test_each_plane_is_the_papers_network():
+    for plane in Triplanar(1).planes:
+        convolutions = [layer for layer in plane if isinstance(layer, torch.nn.Conv2d)]
+        assert [layer.kernel_size[0] for layer in convolutions] == [4, 4, 3, 3, 3]
+        assert [layer.out_channels for layer in convolutions] == [40, 40, 40, 40, 1]
+        assert (len(plane), plane[3].p) == (17, 0.2)
+        assert plane(torch.zeros(2, 1, 41, 41)).shape == (2, 1, 29, 29)
+
+
+@torch.no_grad()
+def test_whole_slices_give_what_training_patches_give_and_are_averaged():
+    network = Model.load(WEIGHTS / "ct_triplanar.npz").network
+    cube = torch.rand(41, 41, 41, generator=torch.Generator().manual_seed(0)) * 4
+    logits, targets = network.supervised(cube[None, None], cube[None, None])
+    planes = [network.plane_probabilities(cube, axis)[0] for axis in range(3)]
+    for axis, whole in enumerate(planes):
+        inner = whole.select(axis, 20)[6:-6, 6:-6]
+        torch.testing.assert_close(logits[0, 0, axis].sigmoid(), inner, atol=1e-6, rtol=1e-3)
+        assert torch.equal(targets[0, 0, axis], cube.select(axis, 20)[6:-6, 6:-6])
+    torch.testing.assert_close(network.probabilities(cube)[0], sum(planes) / 3)
+
+
+def test_the_unet_takes_any_size():
+    assert UNet(2, [2, 4, 4]).eval().probabilities(torch.zeros(3, 9, 14)).shape == (2, 3, 9, 14)
+
+
+def test_a_saved_model_loads_the_same(tmp_path):
+    model = Model.load(WEIGHTS / "ct_locator.npz")
+    model.save(tmp_path / "copy.npz")
+    copy = Model.load(tmp_path / "copy.npz")
+    assert (copy.spec, copy.training) == (model.spec, model.training)
+    torch.testing.assert_close(copy.network.state_dict(), model.network.state_dict())
+
+
+def test_a_damaged_foreign_or_newer_model_is_explained(tmp_path):
+    path, whole = tmp_path / "model.npz", (WEIGHTS / "ct_locator.npz").read_bytes()
+    for write in (
+        lambda: None,
+        lambda: path.write_bytes(b""),
+        lambda: path.write_bytes(whole[:50_000]),
+        lambda: path.write_bytes(whole[:50_000] + bytes(200) + whole[50_200:]),
+        lambda: torch.save({"weights": torch.zeros(3)}, path),
+        lambda: np.savez(path, header=np.array([{"would be": "unpickled"}])),
+    ):
+        write()
+        with pytest.raises(InputError, match="not a livervessels model"):
+            Model.load(path)
+    np.savez(path, header=json.dumps({"format": 99}))
+    with pytest.raises(InputError, match="newer release"):
+        Model.load(path)
+
+
+@pytest.mark.parametrize(
+    ("cuda", "mps", "chosen"), [(True, True, "cuda"), (False, True, "mps"), (False, False, "cpu")]
+)
+def test_the_best_device_is_chosen(monkeypatch, cuda, mps, chosen):
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: cuda)
+    monkeypatch.setattr(torch.backends.mps, "is_available", lambda: mps)
+    assert inference.choose_device("auto").type == chosen
+    if not cuda:
+        with pytest.raises(InputError, match="No CUDA"):
+            inference.choose_device("cuda")
+
+
+def test_a_gpu_out_of_memory_finishes_on_the_cpu_and_says_so(monkeypatch):
+    model = Model.load(WEIGHTS / "ct_locator.npz")
+    image = Volume(np.random.default_rng(0).normal(50, 80, (8, 8, 8)), np.eye(4))
+    wanted = inference.Predictor("cpu").predict(model, image)["liver"].array
+
+    def full(self, device):
+        raise torch.cuda.OutOfMemoryError("CUDA out of memory.")
+
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
+    monkeypatch.setattr(UNet, "to", full)
+    predictor = inference.Predictor("auto")
+    for _ in range(2):
+        np.testing.assert_array_equal(predictor.predict(model, image)["liver"].array, wanted)
+    assert predictor.notes == ["The GPU ran out of memory, so the run finished on the CPU."]
+
+
+@pytest.mark.skipif(inference.choose_device("auto").type == "cpu", reason="there is no GPU")
+def test_a_gpu_agrees_with_the_cpu(phantom):
+    model = Model.load(WEIGHTS / "ct_unet.npz")
+    image = inference.network_input(model, phantom.ct, phantom.ct.grid.bounds.grown(-40))
+    gpu, cpu = inference.Predictor("auto"), inference.Predictor("cpu")
+    found, wanted = (predictor.predict(model, image)["vein"].array for predictor in (gpu, cpu))
+    assert not gpu.notes
+    np.testing.assert_allclose(found, wanted, atol=0.02)

@@ -1,0 +1,68 @@
+import os
+import re
+import shutil
+import subprocess
+import sys
+
+import pytest
+
+from support.places import ROOT
+
+IN_SLICER = """
+import sys, types
+sys.path[:0] = sys.argv[1:3]
+from support import application, user
+logic = application.start("cache")
+import slicer, PortalVeinSeg
+parent = types.SimpleNamespace()
+PortalVeinSeg.PortalVeinSeg(parent)
+assert "Segment PV" in parent.helpText
+widget = application.open_panel(PortalVeinSeg)
+assert not {"scipy", "SimpleITK"} & set(sys.modules), "opening the module is slow"
+PortalVeinSeg.PortalVeinSegTest().runTest()
+assert not {"torch", "maxflow", "nibabel", "tqdm"} & set(sys.modules)
+application.close_panel(widget)
+print(sys.modules["livervessels"].__file__)
+"""
+
+
+def listed_files():
+    """Each file that CMake lists, with its place in the built extension."""
+    for folder in re.findall(r"add_subdirectory\((\w+)\)", (ROOT / "CMakeLists.txt").read_text()):
+        text = (ROOT / folder / "CMakeLists.txt").read_text().replace("${MODULE_NAME}", folder)
+        prefix = f"{folder}/" if re.search(r"^ +WITH_SUBDIR", text, re.MULTILINE) else ""
+        for names in re.findall(r"set\(MODULE_PYTHON_\w+([^)]*)\)", text):
+            yield from ((ROOT / folder / name, prefix + name) for name in names.split())
+
+
+def test_cmake_lists_every_source_file_and_resource():
+    present = {
+        path
+        for folder in ("livervessels", "PortalVeinSeg")
+        for path in (ROOT / folder).rglob("*")
+        if path.suffix in (".py", ".png", ".npz")
+    }
+    assert {source for source, _ in listed_files()} == present
+
+
+def test_the_weights_fit_the_catalogue():
+    assert 1e6 < sum(path.stat().st_size for path in ROOT.glob("livervessels/weights/*")) < 25e6
+
+
+@pytest.mark.parametrize("layout", ["built", "clone"])
+def test_the_module_runs_from_only_the_listed_files(tmp_path, layout):
+    home = tmp_path / "Müller 肝"
+    for source, built in listed_files():
+        target = home / (built if layout == "built" else source.relative_to(ROOT))
+        target.parent.mkdir(parents=True, exist_ok=True)
+        shutil.copy(source, target)
+    module_path = home if layout == "built" else home / "PortalVeinSeg"
+    done = subprocess.run(
+        [sys.executable, "-X", "faulthandler", "-c", IN_SLICER, module_path, ROOT / "Testing"],
+        cwd=tmp_path,
+        env=os.environ | {"PYTHONPATH": "", "PYTHONUTF8": "1"},
+        capture_output=True,
+        encoding="utf-8",
+    )
+    assert done.returncode == 0, done.stderr
+    assert done.stdout.splitlines()[-1] == str(home / "livervessels" / "__init__.py")

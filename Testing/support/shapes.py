@@ -1,0 +1,36 @@
+"""Small masks and DICOM series for tests."""
+
+import numpy as np
+import pydicom
+from pydicom.uid import CTImageStorage, ExplicitVRLittleEndian, generate_uid
+
+from livervessels.simulation.vessels import depth_inside
+from livervessels.values.volume import Box, Grid
+
+
+def tubes(branches, spacing_mm=1.0):
+    box = Box.around(np.concatenate([branch.points_lps for branch in branches])).grown(18)
+    depth = depth_inside(branches, Grid.covering(box, spacing_mm))
+    return depth.with_array(depth.array > 0)
+
+
+def write_dicom(volume, folder, number=1, prefix="", modality="CT"):
+    """One file a slice, named out of order. Returns the paths in slice order."""
+    folder.mkdir(parents=True, exist_ok=True)
+    series, spacing = generate_uid(), volume.grid.spacing_mm
+    axes = (volume.affine[:3, :3] / spacing).T
+    names = np.random.default_rng(0).permutation(len(volume.array))
+    paths = [folder / f"{prefix}{name}" for name in names]
+    for k, (pixels, path) in enumerate(zip(volume.array, paths, strict=True)):
+        data = pydicom.Dataset()
+        data.file_meta = pydicom.dataset.FileMetaDataset()
+        data.file_meta.TransferSyntaxUID = ExplicitVRLittleEndian
+        data.SOPClassUID, data.Modality, data.PatientName = CTImageStorage, modality, "Secret^Name"
+        data.SeriesInstanceUID, data.SeriesNumber = series, number
+        data.ImagePositionPatient = volume.grid.to_lps([k, 0, 0]).round(5).tolist()
+        data.ImageOrientationPatient = np.round([*axes[2], *axes[1]], 8).tolist()
+        data.PixelSpacing = spacing[1:].round(6).tolist()
+        data.RescaleSlope, data.RescaleIntercept = 1, -1024
+        data.set_pixel_data((pixels + 1024).clip(0).astype(np.uint16), "MONOCHROME2", 16)
+        data.save_as(path, enforce_file_format=True)
+    return paths
