@@ -6,14 +6,15 @@ from livervessels.ct.extent import cut_to_extent
 from livervessels.methods.centerline import trace_centerlines
 from livervessels.methods.masks import components
 from livervessels.simulation.vessels import BIFURCATION, CONFLUENCE, portal_tree, vessel
+from livervessels.values.tree import VesselTree
 from support.shapes import tubes
 
-LIVER = tubes([vessel("", [(-45, 25, 5), (-20, -15, 28), (40, -35, 35)], (42, 26))], 5)
+HILUM = np.array([5.0, -4, -3])
 
 
 def read(branches):
     mask = tubes(branches)
-    return mask, anatomy.read_anatomy(trace_centerlines(mask), LIVER)
+    return mask, anatomy.read_anatomy(trace_centerlines(mask), HILUM)
 
 
 @pytest.mark.parametrize("kind", [anatomy.USUAL, anatomy.TRIFURCATION, anatomy.EARLY_POSTERIOR])
@@ -57,3 +58,26 @@ def test_a_bare_trunk_has_no_bifurcation_or_confluence():
     _, found = read([vessel("", [(25, -5, -25), (0, 0, 0)], (6, 6))])
     assert (found.bifurcation, found.confluence_seen) == (None, False)
     assert found.branching == anatomy.UNKNOWN
+
+
+def test_the_right_veins_fork_is_not_taken_for_the_bifurcation():
+    left_lobe = anatomy.LEFT, "Umbilical part", "Segment II"
+    _, found = read([branch for branch in portal_tree() if branch.name not in left_lobe])
+    assert found.bifurcation is None
+    assert anatomy.LEFT not in found.names
+
+
+@pytest.mark.parametrize("seed", range(150))
+def test_any_tree_gets_an_extent(seed):
+    random = np.random.default_rng(seed)
+    points, parents = [random.normal(0, 20, 3)], [-1]
+    for _ in range(random.integers(1, 7)):
+        parent, step = int(random.integers(len(points))), random.normal(0, 0.8, 3)
+        for _ in range(random.integers(3, 70)):
+            points.append(points[parent] + step)
+            parents.append(parent)
+            parent = len(points) - 1
+    tree = VesselTree(np.array(points), random.uniform(2, 6, len(points)), np.array(parents))
+    found = anatomy.read_anatomy(tree, HILUM)
+    assert found.tree.roots == [found.confluence]
+    assert found.confluence not in found.ends

@@ -8,10 +8,8 @@ from itertools import pairwise
 from typing import Any
 
 import numpy as np
-from scipy.spatial import KDTree
 
 from livervessels.values.tree import VesselTree
-from livervessels.values.volume import Volume
 
 MAIN, LEFT, RIGHT = "Main portal vein", "Left portal vein", "Right portal vein"
 ANTERIOR, POSTERIOR = "Right anterior portal vein", "Right posterior portal vein"
@@ -22,6 +20,8 @@ UNKNOWN = "cannot be told"
 TRUNK_MM = (30.0, 100.0)  # How far the confluence may lie from the bifurcation.
 FIRST_FORK_MM = {LEFT: (15.0, 45.0), RIGHT: (0.0, 40.0)}
 ONE_FORK_MM = 8.0  # Two forks closer than this are a trifurcation.
+HILUM_REACH_MM = 22.0
+_TOWARDS_SPLEEN_AND_GUT = np.array([0.8, 0.2, -0.8])
 _TOWARDS_LEFT_LOBE = np.array([1.0, -1.0, 0.6])
 _TOWARDS_RIGHT_LOBE = np.array([-1.0, 0.6, 0.0])
 _TOWARDS_ANTERIOR_SECTOR = np.array([0.0, -1.0, 0.7])
@@ -54,40 +54,39 @@ class Anatomy:
         }
 
 
-def read_anatomy(tree: VesselTree, liver: Volume) -> Anatomy:
-    """Name a tree that has one root and at least one branch."""
-    outside_mm = KDTree(liver.points_lps()).query(tree.points_lps)[0]
-    tree = tree.rooted_at(_upstream_tip(tree, outside_mm))
-    hepatic = _hepatic_tips(tree, outside_mm)
-    left_tip = max(hepatic, key=lambda tip: tree.points_lps[tip] @ _TOWARDS_LEFT_LOBE)
-    right_tip = max(hepatic, key=lambda tip: tree.points_lps[tip] @ _TOWARDS_RIGHT_LOBE)
-    bifurcation = _parting(tree, left_tip, right_tip)
-    confluence, seen = _confluence(tree, bifurcation, left_tip != right_tip)
+def read_anatomy(tree: VesselTree, hilum_lps: np.ndarray) -> Anatomy:
+    """Name a tree that has one root and at least one branch. The hilum need only be rough."""
+    tree = tree.rooted_at(_furthest(tree, tree.tips, _TOWARDS_SPLEEN_AND_GUT))
+    hepatic = _hepatic_tips(tree, hilum_lps)
+    left_tip = _furthest(tree, hepatic, _TOWARDS_LEFT_LOBE)
+    right_tip = _furthest(tree, hepatic, _TOWARDS_RIGHT_LOBE)
+    fork = _parting(tree, left_tip, right_tip)
+    # With one lobe's vein missing, a fork of the other must not pass for the bifurcation.
+    to_left, to_right = tree.points_lps[[left_tip, right_tip]] - tree.points_lps[fork]
+    forked = to_left @ (1, -1, 0.2) > 8 and to_right @ (-1, 0.6, 0) > 5
+    confluence, seen = _confluence(tree, fork if forked else tree.nearest(hilum_lps))
     tree = tree.rooted_at(confluence)
     names = ["Branch"] * len(tree)
-    _name_tributaries(tree, names, tree.path_to(bifurcation))
-    _name(names, tree.path_to(bifurcation), MAIN)
-    if left_tip == right_tip:
-        return Anatomy(tree, names, confluence, None, [bifurcation], UNKNOWN, seen)
-    branching, ends = _name_lobes(tree, names, bifurcation, left_tip, right_tip)
-    return Anatomy(tree, names, confluence, bifurcation, ends, branching, seen)
+    if not forked:
+        fork = fork if fork != confluence else right_tip
+    _name_tributaries(tree, names, tree.path_to(fork))
+    _name(names, tree.path_to(fork), MAIN)
+    if not forked:
+        return Anatomy(tree, names, confluence, None, [fork], UNKNOWN, seen)
+    branching, ends = _name_lobes(tree, names, fork, left_tip, right_tip)
+    return Anatomy(tree, names, confluence, fork, ends, branching, seen)
 
 
-def _upstream_tip(tree: VesselTree, outside_mm: np.ndarray) -> int:
-    """The end of the splenic vein or, failing that, the lowest end outside the liver."""
-    x, y, z = tree.points_lps.T
-    score = 0.6 * x + 0.3 * y - 0.5 * z + outside_mm + 60 * (outside_mm > 5)
-    return max(tree.tips, key=lambda tip: score[tip])
+def _furthest(tree: VesselTree, nodes: list[int], direction: np.ndarray) -> int:
+    return nodes[int((tree.points_lps[nodes] @ direction).argmax())]
 
 
-def _hepatic_tips(tree: VesselTree, outside_mm: np.ndarray) -> list[int]:
-    """The ends at the liver that lie beyond the trunk, which a gastric vein's does not."""
-    tips = [tip for tip in tree.tips if tree.parents[tip] >= 0]
-    tips = [tip for tip in tips if outside_mm[tip] <= outside_mm[tips].min() + 7]
-    deepest = min(tips, key=lambda tip: tree.points_lps[tip, 0])
-    trunk = tree.path_to(deepest)
-    entry = next((node for node in trunk[::-1] if outside_mm[node] > 14), trunk[0])
-    return [tip for tip in tips if entry in tree.path_to(tip)]
+def _hepatic_tips(tree: VesselTree, hilum_lps: np.ndarray) -> list[int]:
+    """The ends that are reached through the top of the trunk, as a tributary's is not."""
+    trunk = tree.path_to(tree.nearest(hilum_lps))
+    far = np.linalg.norm(tree.points_lps[trunk] - hilum_lps, axis=1) > HILUM_REACH_MM
+    entry = trunk[np.flatnonzero(far)[-1]] if far.any() else trunk[0]
+    return [node for node in tree.subtree(entry) if not tree.children[node]]
 
 
 def _parting(tree: VesselTree, first: int, second: int) -> int:
@@ -96,11 +95,11 @@ def _parting(tree: VesselTree, first: int, second: int) -> int:
     return [node for node in tree.path_to(second) if node in shared][-1]
 
 
-def _confluence(tree: VesselTree, bifurcation: int, forked: bool) -> tuple[int, bool]:
+def _confluence(tree: VesselTree, bifurcation: int) -> tuple[int, bool]:
     """Where the trunk, followed from the liver, stops descending or a vein joins from below."""
     path = np.array(tree.path_to(bifurcation))
     distance = tree.depths_mm[bifurcation] - tree.depths_mm[path]
-    allowed = (distance >= TRUNK_MM[0]) & (distance <= TRUNK_MM[1] + (0 if forked else 40))
+    allowed = (distance >= TRUNK_MM[0]) & (distance <= TRUNK_MM[1])
     if not allowed.any():
         return int(path[0]), False
     _, y, z = tree.points_lps[path].T

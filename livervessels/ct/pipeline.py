@@ -58,7 +58,7 @@ def segment_portal(
     tree = trace_centerlines(mask)
     if mask.volume_ml() < MIN_VEIN_ML or not len(tree):
         raise InputError(f"No portal vein was found in {'the region' if roi else 'this scan'}.")
-    anatomy = read_anatomy(tree, location.liver)
+    anatomy = read_anatomy(tree, location.hilum_lps)
     branches = anatomy.tree.branches(mask, anatomy.names)
 
     clock.advance()

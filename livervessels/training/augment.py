@@ -40,6 +40,8 @@ def appearance(
         image = _with_tumours(image, liver if vein is None else liver * (1 - vein), random)
     if vein is not None and random.random() < 0.15:
         image = _with_metal(image, spacing_mm, random)
+    if vein is not None and random.random() < 0.08:
+        image = _with_stent(image, vein, spacing_mm, random)
     image = (image - 60) * random.uniform(0.85, 1.15) + 60 + random.normal(0, 10)
     if random.random() < 0.5:
         noise = to_tensor(random.standard_normal(tuple(image.shape), np.float32))
@@ -57,15 +59,18 @@ def end_scan(image: Tensor, targets: Tensor, air_hu: float, random: Generator) -
         image[beyond], targets[:, beyond] = air_hu, 0
 
 
-def no_anatomy(shape: Shape, random: Generator) -> Tensor:
-    """Noise, or blobs of soft tissue such as a brain or a phantom: nothing here is a liver."""
-    body = _field(shape, int(random.integers(3, 7)), random)[0]
-    edge = random.uniform(-1.5, 0.3)
+def no_anatomy(real: Tensor, random: Generator) -> Tensor:
+    """A body's outline or a blob, as of a phantom or a brain, with no organs in it."""
+    shape = tuple(real.shape)
+    if random.random() < 0.6:
+        depth = _blurred((real > random.uniform(-120, -60)).float()) - 0.5
+    else:
+        depth = _field(shape, int(random.integers(3, 7)), random)[0] - random.uniform(-1.5, 0.3)
     texture = _field(shape, int(random.integers(4, 32)), random)[0] * 80 * random.random() ** 3
-    image = torch.where(body > edge, texture + random.uniform(-10, 150), -125)
-    if random.random() < 0.5:
-        image[(body - edge).abs() < 0.1] = 275
-    return image + to_tensor(random.normal(0, 2 + 60 * random.random() ** 3, shape))
+    image = (depth * 3 + 0.5).clamp(0, 1) * (texture + random.uniform(115, 275)) - 125
+    if random.random() < 0.3:
+        image[depth.abs() < 0.1] = 275
+    return image + to_tensor(random.normal(0, 60 * random.random() ** 4, shape))
 
 
 def _field(shape: Shape, knots: int, random: Generator, channels: int = 1) -> Tensor:
@@ -105,3 +110,20 @@ def _with_metal(image: Tensor, spacing_mm: float, random: Generator) -> Tensor:
         image = image + streaks * torch.exp(-((dz / random.uniform(2, 5)) ** 2))
         image = image + 2000 * torch.exp(-(dz**2 / 8 + reach**2 / 3))
     return image
+
+
+def _with_stent(image: Tensor, vein: Tensor, spacing_mm: float, random: Generator) -> Tensor:
+    """A bright mesh that lines a stretch of the vein, or a tube beside it, as in the bile duct."""
+    inside = (vein > 0.5).nonzero()
+    if not len(inside):
+        return image
+    axes = torch.meshgrid([torch.arange(n) for n in image.shape], indexing="ij")
+    offsets = (torch.stack(axes, -1) - inside[random.integers(len(inside))]) * spacing_mm
+    if random.random() < 0.5:
+        wall = (4 * vein * (1 - vein)) ** 2 * (offsets.norm(dim=-1) < random.uniform(15, 35))
+    else:
+        along, aside = functional.normalize(to_tensor(random.normal(size=(2, 3))), dim=1)
+        offsets = offsets - 13 * functional.normalize(torch.linalg.cross(along, aside), dim=0)
+        radial = (offsets - (offsets @ along)[..., None] * along).norm(dim=-1)
+        wall = torch.exp(-((radial - random.uniform(1, 4.5)) ** 2)) * (1 - vein)
+    return image + wall * random.uniform(150, 800)

@@ -24,6 +24,7 @@ class Flag(enum.IntFlag):
     AORTA = 8
     HILUM = 16
     UNSURE = 32  # Probably an unlabelled branch, so neither vein nor background.
+    CORE = 64  # On the vein's centerline.
 
 
 @dataclass(frozen=True, eq=False)

@@ -14,7 +14,7 @@ from torch.nn import functional
 from livervessels.methods.model import Model
 from livervessels.methods.networks import Network, build_network
 from livervessels.training.cache import Case
-from livervessels.training.patches import Batch, PatchSampler
+from livervessels.training.patches import CORE, UNKNOWN, Batch, PatchSampler
 from livervessels.training.recipes import Recipe
 from livervessels.values.atomic import replacing
 from livervessels.values.errors import InputError
@@ -75,7 +75,7 @@ def train(
         for group in optimiser.param_groups:
             group["lr"] = _learning_rate(recipe, step)
         _set_mode(network, frozen_norm=step >= recipe.freeze_norm_after * recipe.steps)
-        loss = _loss(*_predict(network, patches[step], device), recipe.dice_loss)
+        loss = _loss(*_predict(network, patches[step], device), recipe)
         optimiser.zero_grad()
         loss.backward()
         torch.nn.utils.clip_grad_norm_(network.parameters(), 3.0)
@@ -123,20 +123,23 @@ def _dice(probabilities: Tensor, targets: Tensor) -> Tensor:
     return (2 * overlap + 10) / ((probabilities.square() + targets.square()).sum((0, 2)) + 10)
 
 
-def _loss(logits: Tensor, targets: Tensor, with_dice: bool) -> Tensor:
-    known, targets = (targets >= 0).float(), targets.clamp(min=0)
+def _loss(logits: Tensor, targets: Tensor, recipe: Recipe) -> Tensor:
+    # Dice hardly notices a gap in a thin branch; recall along the centerline does.
+    core = logits[:, 0][targets[:, 0] == CORE]
+    missed = (-core).sigmoid().sum() / (len(core) + 10)
+    known, targets = (targets != UNKNOWN).float(), targets.clamp(0, 1)
     entropy = functional.binary_cross_entropy_with_logits(logits, targets, known, reduction="none")
     losses = entropy.mean((0, 2))
-    if with_dice:
+    if recipe.dice_loss:
         losses = 2 * losses + 1 - _dice(logits.sigmoid() * known, targets)
     # The first structure is the goal; the others teach the anatomy around it.
-    return losses[0] + losses[1:].sum() / max(len(losses) - 1, 1) * 0.6
+    return losses[0] + losses[1:].sum() / max(len(losses) - 1, 1) * 0.6 + recipe.core_loss * missed
 
 
 @torch.no_grad()
 def _validate(network: Network, cases: list[Case], recipe: Recipe, device: torch.device) -> float:
     """The first structure's Dice on the same plain patches every time."""
-    patches = PatchSampler(cases, replace(recipe, augment=False, empty=0), seed=0)
+    patches = PatchSampler(cases, replace(recipe, augment=False, decoys=0), seed=0)
     pairs = [_predict(network.eval(), patches[n], device) for n in range(VALIDATION_BATCHES)]
     logits, targets = (torch.cat(part)[:, :1] for part in zip(*pairs, strict=True))
     return float(_dice(((logits > 0) & (targets >= 0)).float(), (targets > 0.5).float()))

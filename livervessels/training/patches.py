@@ -12,9 +12,11 @@ from livervessels.training.cache import Case, Flag
 from livervessels.training.recipes import Recipe
 from livervessels.values.volume import Grid
 
+UNKNOWN, CORE = -1, 2  # Targets that do not count, and that must not be missed.
+
 
 class Batch(NamedTuple):
-    """Images (patch, 1, k, j, i) and targets (patch, structure, k, j, i); -1 is unknown."""
+    """Images (patch, 1, k, j, i) and targets (patch, structure, k, j, i), mostly from 0 to 1."""
 
     images: Tensor
     targets: Tensor
@@ -47,10 +49,18 @@ class PatchSampler:
         return np.concatenate([points, points[points[:, 0] < np.median(points[:, 0])]])
 
     def _patch(self, random: np.random.Generator) -> tuple[Tensor, Tensor]:
+        image, targets = self._real_patch(random)
+        if random.random() >= self._recipe.decoys:
+            return image, targets
+        targets.zero_()
+        if random.random() < 0.5:
+            return augment.no_anatomy(image, random), targets
+        # A header that mirrors the patient: the organs are there, but no result should be.
+        targets[1:] = UNKNOWN
+        return image.flip([[0], [1], [2], [1, 2]][random.integers(4)]), targets
+
+    def _real_patch(self, random: np.random.Generator) -> tuple[Tensor, Tensor]:
         recipe = self._recipe
-        if random.random() < recipe.empty:
-            nothing = torch.zeros(len(self._flags), *recipe.patch)
-            return augment.no_anatomy(recipe.patch, random), nothing
         chosen = random.integers(len(self._cases))
         case, grid = self._cases[chosen], self._place(int(chosen), random)
         box = grid.bounds.grown(8 * recipe.spec.spacing_mm)
@@ -72,8 +82,9 @@ class PatchSampler:
             vein = first if self._flags[0] == Flag.VEIN else None
             image = augment.appearance(image, liver, vein, recipe.spec.spacing_mm, random)
             augment.end_scan(image, targets, air, random)
-        targets[0].masked_fill_(bits & Flag.UNSURE > 0, -1)
-        targets[torch.tensor([not flag & case.labelled for flag in self._flags])] = -1
+        targets[0].masked_fill_((bits & Flag.CORE > 0) & (targets[0] > 0.8), CORE)
+        targets[0].masked_fill_(bits & Flag.UNSURE > 0, UNKNOWN)
+        targets[torch.tensor([not flag & case.labelled for flag in self._flags])] = UNKNOWN
         return image, targets
 
     def _place(self, chosen: int, random: np.random.Generator) -> Grid:

@@ -4,11 +4,13 @@ from pathlib import Path
 
 import numpy as np
 from scipy import ndimage
+from scipy.spatial import KDTree
 
 from livervessels.ct.settings import WINDOW_HU
 from livervessels.methods.resample import resample
 from livervessels.training import dataset
 from livervessels.training.cache import Case, Flag, write_case
+from livervessels.training.reference import label_hilum_lps, trace_label
 from livervessels.values.errors import InputError
 from livervessels.values.volume import Box, Grid, Volume
 
@@ -16,6 +18,7 @@ WHOLE_SPACING_MM = 4.0
 FINEST_SPACING_MM = 1.0
 CONTEXT_MM = 55.0
 HILUM_RADIUS_MM = 20.0
+CORE_RADIUS_MM = 2.0
 
 
 def prepare_case(folder: Path, cache: Path) -> None:
@@ -35,8 +38,9 @@ def prepare_case(folder: Path, cache: Path) -> None:
         box = Box.around(present[Flag.VEIN].points_lps()).grown(CONTEXT_MM)
         near = _view(folder.name, ct, present, _detail_grid(ct.grid, box))
         near.flags.array[_unlabelled_branches(near)] |= int(Flag.UNSURE)
+        near.flags.array[_core(near, present[Flag.VEIN])] |= int(Flag.CORE)
         write_case(cache, "hilum", near)
-        whole = _with_hilum(whole, _hilum_lps(near))
+        whole = _with_hilum(whole, label_hilum_lps(present[Flag.VEIN], present[Flag.LIVER]))
     write_case(cache, "whole", whole)
 
 
@@ -65,19 +69,19 @@ def _distance_mm(case: Case, mask: np.ndarray) -> np.ndarray:
     return np.asarray(ndimage.distance_transform_edt(~mask, case.image.grid.spacing_mm))
 
 
-def _hilum_lps(case: Case) -> np.ndarray:
-    """The middle of the part of the vein that is at the liver."""
-    vein = _mask(case, Flag.VEIN)
-    distance = _distance_mm(case, _mask(case, Flag.LIVER))
-    at_liver = vein & (distance <= distance[vein].min() + 10)
-    return np.asarray(np.median(case.flags.with_array(at_liver).points_lps(), axis=0))
-
-
 def _with_hilum(case: Case, hilum_lps: np.ndarray) -> Case:
     points = case.flags.grid.to_lps(np.moveaxis(np.indices(case.flags.array.shape), 0, -1))
     ball = np.linalg.norm(points - hilum_lps, axis=-1) <= HILUM_RADIUS_MM
     case.flags.array[ball] |= int(Flag.HILUM)
     return Case(case.name, case.image, case.flags, case.labelled | Flag.HILUM)
+
+
+def _core(case: Case, vein: Volume) -> np.ndarray:
+    """The vein's voxels beside its centerline: as many a millimetre in a twig as in the trunk."""
+    core = _mask(case, Flag.VEIN)
+    gaps = KDTree(trace_label(vein).points_lps).query(case.flags.with_array(core).points_lps())[0]
+    core[core] = gaps <= max(CORE_RADIUS_MM, case.flags.grid.spacing_mm.max() / 2)
+    return core
 
 
 def _unlabelled_branches(case: Case) -> np.ndarray:

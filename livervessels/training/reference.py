@@ -5,13 +5,15 @@ from typing import Any
 
 import numpy as np
 from scipy import ndimage
+from scipy.spatial import KDTree
 
 from livervessels.ct.anatomy import read_anatomy
 from livervessels.ct.extent import cut_to_extent
 from livervessels.methods.centerline import trace_centerlines
-from livervessels.methods.masks import heaviest_component
+from livervessels.methods.masks import boundary, heaviest_component, tight
 from livervessels.methods.resample import resample
 from livervessels.training import dataset
+from livervessels.values.tree import VesselTree
 from livervessels.values.volume import Box, Grid, Volume
 
 Landmarks = dict[str, Any]  # As in a report's `landmarks_lps_mm`.
@@ -27,17 +29,30 @@ class Reference:
     landmarks: Landmarks
 
 
+def trace_label(vein: Volume) -> VesselTree:
+    """The centerlines of a label's largest piece."""
+    fine = resample(vein, Grid.covering(Box.around(vein.points_lps()).grown(5), 1.0))
+    # Blurring joins the steps that thick slices leave.
+    smooth = heaviest_component(ndimage.gaussian_filter(fine.array, 0.7) >= 0.42)
+    return trace_centerlines(fine.with_array(smooth))
+
+
+def label_hilum_lps(vein: Volume, liver: Volume) -> np.ndarray:
+    """The middle of the part of a labelled vein that is at the liver."""
+    points = vein.points_lps()
+    near = liver.cropped(Box.around(points).grown(30))
+    wall = near.with_array(boundary(near.array)).points_lps()
+    distance = KDTree(wall).query(points)[0]
+    return np.asarray(np.median(points[distance <= distance.min() + 10], axis=0))
+
+
 def cut_reference(labels: Volume, landmarks: Landmarks | None = None) -> Reference:
     """Cut at `landmarks`, or at those read from the label's own shape."""
     whole = labels.with_array(labels.array == dataset.VEIN)
     liver = labels.with_array(np.isin(labels.array, (dataset.LIVER, dataset.TUMOUR)))
-    fine = resample(whole, Grid.covering(Box.around(whole.points_lps()).grown(5), 1.0))
-    # Blurring joins the steps that thick slices leave. It shapes only the centerline.
-    smooth = heaviest_component(ndimage.gaussian_filter(fine.array, 0.7) >= 0.42)
-    tree = trace_centerlines(fine.with_array(smooth))
+    tree = trace_label(whole)
     if landmarks is None:
-        coarse = resample(liver, Grid.covering(labels.grid.bounds, 5.0))
-        landmarks = read_anatomy(tree, coarse.with_array(coarse.array > 0.5)).landmarks()
+        landmarks = read_anatomy(tree, label_hilum_lps(whole, liver)).landmarks()
     confluence, ends = np.array(landmarks["confluence"]), np.array(landmarks["extent_ends"])
-    vein = cut_to_extent(whole.cropped(fine.grid.bounds), tree, confluence, ends)
+    vein = cut_to_extent(tight(whole, 5), tree, confluence, ends)
     return Reference(whole, vein.padded_to(labels.grid), liver, landmarks)
