@@ -4,6 +4,7 @@ import sys
 from pathlib import Path
 from typing import Any
 
+import slicer
 from slicer.ScriptedLoadableModule import (
     ScriptedLoadableModule,
     ScriptedLoadableModuleLogic,
@@ -16,6 +17,7 @@ _CLONE = Path(__file__).resolve().parents[1]
 if (_CLONE / "livervessels").is_dir() and str(_CLONE) not in sys.path:
     sys.path.insert(0, str(_CLONE))
 
+from livervessels.scene.radii import follow_loaded_curves  # noqa: E402
 from PortalVeinSegLib.logic import PortalLogic  # noqa: E402
 
 
@@ -36,6 +38,9 @@ class PortalVeinSeg(ScriptedLoadableModule):
             "The method follows Ibragimov and colleagues, 2017. The weights were trained on the "
             "BTCV, LiTS and TotalSegmentator data sets."
         )
+        # Here and not in the panel, as a scene's curves can be edited without ever opening it.
+        scene = slicer.mrmlScene
+        scene.AddObserver(scene.EndImportEvent, lambda *_: follow_loaded_curves(scene))
 
 
 class PortalVeinSegLogic(PortalLogic, ScriptedLoadableModuleLogic):

@@ -40,6 +40,7 @@ set(MODULE_PYTHON_SCRIPTS
   scene/__init__.py
   scene/inputs.py
   scene/outputs.py
+  scene/radii.py
   scene/views.py
   simulation/__init__.py
   simulation/abdomen.py

@@ -1,5 +1,6 @@
 import importlib
 import sys
+import types
 
 import pytest
 
@@ -39,10 +40,17 @@ def scene(views, monkeypatch):
     assert "ERROR" not in messages.GetOutput()
 
 
+@pytest.fixture(scope="session")
+def loaded_module(application):
+    sys.path.insert(0, str(ROOT / "PortalVeinSeg"))
+    loaded = importlib.import_module("PortalVeinSeg")
+    loaded.PortalVeinSeg(types.SimpleNamespace())
+    return loaded
+
+
 @pytest.fixture
-def module(scene, monkeypatch):
-    monkeypatch.syspath_prepend(ROOT / "PortalVeinSeg")
-    return importlib.import_module("PortalVeinSeg")
+def module(scene, loaded_module):
+    return loaded_module
 
 
 @pytest.fixture

@@ -126,6 +126,23 @@ def test_a_saved_scene_opens_whole(module, application, scene, volume, tmp_path)
         np.testing.assert_allclose(radii_of(scene.GetFirstNodeByName(name)), values)
 
 
+@pytest.mark.parametrize("reopened", [False, True])
+def test_radii_stay_with_their_points_through_edits(module, scene, volume, tmp_path, reopened):
+    curves = module.PortalVeinSegLogic().segment(volume).centerlines
+    curve = max(curves, key=lambda curve: curve.GetNumberOfControlPoints())
+    if reopened:
+        name = curve.GetName()
+        assert scene.WriteToMRB(str(tmp_path / "scene.mrb"))
+        scene.Clear(False)
+        assert scene.ReadFromMRB(str(tmp_path / "scene.mrb"))
+        curve = scene.GetFirstNodeByName(name)
+    first, _, third, *rest = radii_of(curve)
+    curve.RemoveNthControlPoint(1)
+    assert radii_of(curve) == [first, third, *rest]
+    curve.InsertControlPoint(1, vtk.vtkVector3d(0, 0, 0))
+    assert radii_of(curve) == pytest.approx([first, (first + third) / 2, third, *rest])
+
+
 def test_slicer_opens_the_files_that_the_shell_writes(
     scene, volume, phantom, phantom_result, tmp_path
 ):

@@ -25,7 +25,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
         print(error, file=sys.stderr)
         return 2
     except OSError as error:
-        print(f"{error.filename or 'A file'} cannot be used: {error.strerror}.", file=sys.stderr)
+        cause = error.strerror or error
+        print(f"{error.filename or 'A file'} cannot be used: {cause}.", file=sys.stderr)
         return 2
     except KeyboardInterrupt:
         return 130

@@ -56,8 +56,9 @@ def segment_portal(
     clock.advance()
     mask = stages.select(enhancement, location, settings)
     tree = trace_centerlines(mask)
+    not_found = InputError(f"No portal vein was found in {'the region' if roi else 'this scan'}.")
     if mask.volume_ml() < MIN_VEIN_ML or not len(tree):
-        raise InputError(f"No portal vein was found in {'the region' if roi else 'this scan'}.")
+        raise not_found
     anatomy = read_anatomy(tree, location.hilum_lps)
     branches = anatomy.tree.branches(mask, anatomy.names)
 
@@ -66,6 +67,8 @@ def segment_portal(
     whole = tight(with_centerlines(on_scan, branches), 1)
     points = anatomy.tree.points_lps
     vein = cut_to_extent(whole, anatomy.tree, points[anatomy.confluence], points[anatomy.ends])
+    if vein.volume_ml() < MIN_VEIN_ML:
+        raise not_found
     quality = assess(ct, vein, probability, anatomy, location, roi)
     report = portal_report(settings, (locator, enhancer), predictor, anatomy, branches, quality)
     report["measurements"] |= {

@@ -13,10 +13,11 @@ from livervessels.values.volume import Box, Grid, Volume
 
 LIVER_HU = (-60.0, 250.0)
 LOW_CONTRAST_HU = 20.0
+ARTERY_CONTRAST_HU = 150.0
 METAL_HU = 2000.0
 METAL_REACH_MM = 20.0
 DOUBTFUL_CONFIDENCE = 0.85
-REFUSED_CONFIDENCE = 0.5
+REFUSED_CONFIDENCE = 0.6
 
 
 @dataclass(frozen=True)
@@ -37,25 +38,29 @@ def assess(
     liver_hu = _median_hu(ct, _core_lps(location.liver))
     trunk = anatomy.tree.points_lps[anatomy.extent]
     vein_hu = _median_hu(ct, (trunk[:, None] + Box(-np.ones(3), np.ones(3)).corners))
-    confidence = _confidence(vein, probability)
+    confidence = float(probability.at(trunk).mean())
     if not LIVER_HU[0] <= liver_hu <= LIVER_HU[1]:
         raise InputError(
             f"The liver measures {liver_hu:.0f}, so the values are not Hounsfield units."
         )
-    if confidence < REFUSED_CONFIDENCE:
+    cut_by_scan, cut_by_roi = _is_cut(trunk, ct.grid), roi is not None and _is_cut(trunk, roi)
+    shapeless = anatomy.bifurcation is None and not anatomy.confluence_seen
+    if confidence < REFUSED_CONFIDENCE or (shapeless and not (cut_by_scan or cut_by_roi)):
         raise InputError("The portal vein cannot be told from its surroundings in this scan.")
     contrast = vein_hu - liver_hu
     doubts = {
         f"The vein differs from the liver by only {contrast:.0f} HU, so its outline is uncertain: "
         "a portal-phase scan is more reliable.": contrast < LOW_CONTRAST_HU,
-        "The network was unsure of much of the outline: check every slice.": (
+        f"The contour is {contrast:.0f} HU brighter than the liver, so it may follow an artery: "
+        "check that this is a portal-phase scan.": contrast > ARTERY_CONTRAST_HU,
+        "The network was unsure of much of the vein: check every slice.": (
             confidence < DOUBTFUL_CONFIDENCE
         ),
         f"Metal lies within {METAL_REACH_MM:g} mm of the vein: check the outline near it.": (
             _has_metal(ct, vein)
         ),
-        "The scan ends at the vein, so part of the vein may be missing.": _is_cut(trunk, ct.grid),
-        "The region of interest cuts the vein short.": roi is not None and _is_cut(trunk, roi),
+        "The scan ends at the vein, so part of the vein may be missing.": cut_by_scan,
+        "The region of interest cuts the vein short.": cut_by_roi,
         "The left and right veins were not both found, so the extent is incomplete.": (
             anatomy.bifurcation is None
         ),
@@ -79,14 +84,6 @@ def _core_lps(liver: Volume) -> np.ndarray:
 
 def _median_hu(ct: Volume, points_lps: np.ndarray) -> float:
     return float(np.nanmedian(ct.at(points_lps)))
-
-
-def _confidence(vein: Volume, probability: Volume) -> float:
-    """The Dice that the enhancer expects of itself, within 4 mm of the contour."""
-    vein = tight(vein, 4)
-    near = grown(vein, 4, vein.grid)
-    inside = probability.at(vein.points_lps())
-    return float(2 * inside.sum() / (len(inside) + probability.at(near.points_lps()).sum()))
 
 
 def _has_metal(ct: Volume, vein: Volume) -> bool:

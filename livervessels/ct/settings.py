@@ -43,7 +43,7 @@ class PortalSettings:
     device: str = "auto"
     model: str = ""
     mrf_alpha: float = 5.0
-    mrf_sigma: float = 0.03
+    mrf_sigma: float = 0.01
     gradient_threshold: float = 0.1
     min_diameter_mm: float = 3.0
     max_diameter_mm: float = 32.0

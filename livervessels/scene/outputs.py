@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 import slicer
 import slicer.util
-import vtk
 from vtk.util.numpy_support import numpy_to_vtk
 
+from livervessels.scene.radii import attach_radii
 from livervessels.values.frames import affine_to_ras, flip_points
 from livervessels.values.segment import CURVE_COLOUR, Segment
 from livervessels.values.tree import Branch
@@ -114,15 +114,11 @@ def _labelmap(segment: Segment, grid: Grid) -> "slicer.vtkOrientedImageData":
 
 
 def _fill_curve(node: "slicer.vtkMRMLMarkupsCurveNode", branch: Branch) -> None:
-    radius = slicer.vtkMRMLStaticMeasurement()
-    radius.SetName("Radius")
-    radius.SetUnits("mm")
-    radius.SetControlPointValues(numpy_to_vtk(branch.radii_mm, True, vtk.VTK_DOUBLE))
     with slicer.util.NodeModify(node):
         node.SetCurveTypeToLinear()  # A spline could swing out of a narrow vessel.
         for point in flip_points(branch.points_lps):
             node.AddControlPoint(point.tolist())
-        node.AddMeasurement(radius)
+    attach_radii(node, branch.radii_mm)
     display = node.GetDisplayNode()
     with slicer.util.NodeModify(display):
         display.SetSelectedColor(CURVE_COLOUR)

@@ -32,7 +32,7 @@ _LOCATOR = Recipe(
     ModelSpec(
         "ct-locator",
         "unet",
-        ("hilum", "liver", "cava", "aorta"),
+        ("hilum", "liver"),
         5.0,
         WINDOW_HU,
         {"channels": [8, 16, 32, 48]},
@@ -40,12 +40,11 @@ _LOCATOR = Recipe(
     view="whole",
     patch=(32, 48, 48),
     batch=4,
-    steps=7000,
+    steps=4000,
     learning_rate=6e-3,
     centred=0.5,
     jitter_mm=80,
-    decoys=0.2,
-    freeze_norm_after=0.6,
+    decoys=0.06,
 )
 _UNET = Recipe(
     ModelSpec(
@@ -78,7 +77,8 @@ _TRIPLANAR = Recipe(
 RECIPES = {
     "locator": _LOCATOR,
     "unet": _UNET,
-    # A second stage, started from the first one's weights.
+    # Second stages, started from the first ones' weights.
+    "locator-refine": replace(_LOCATOR, learning_rate=3e-3, decoys=0.2, freeze_norm_after=0.5),
     "unet-refine": replace(
         _UNET, steps=14_000, learning_rate=2.5e-3, core_loss=0.25, freeze_norm_after=0.5
     ),
