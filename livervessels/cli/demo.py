@@ -29,7 +29,7 @@ def run(options: Namespace) -> None:
     result = segment_portal(phantom.ct, settings)
     with replacing(options.output / SCAN) as draft:
         write_nifti(phantom.ct, draft)
-    write_outputs(phantom.ct, result, options.output)
+    write_outputs(phantom.ct, result, options.output, options.overwrite)
     announce(result, options.output)
     overlap = dice(result.tree.padded_to(phantom.ct.grid).array, phantom.portal.array)
     print(f"Dice with the whole simulated tree: {overlap:.2f}. This says little about real scans.")

@@ -31,7 +31,7 @@ def run(options: Namespace) -> None:
     from livervessels.values.image_files import read_volume
 
     settings = settings_from(options)
-    if not options.overwrite:
+    if not options.overwrite:  # Before the work, not only after it.
         check_free(options.output, OUTPUTS)
     roi = None
     if options.roi:
@@ -44,7 +44,7 @@ def run(options: Namespace) -> None:
     from livervessels.ct.pipeline import segment_portal
 
     result = segment_portal(ct, settings, roi)
-    write_outputs(ct, result, options.output)
+    write_outputs(ct, result, options.output, options.overwrite)
     announce(result, options.output)
 
 

@@ -12,7 +12,7 @@ from livervessels.values.errors import InputError
 from livervessels.values.volume import Box, Volume
 
 MIN_LIVER_ML = 250.0
-MIN_HILUM_ML = 3.0
+MIN_HILUM_ML = 7.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,7 +42,7 @@ def locate(ct: Volume, locator: Model, predictor: Predictor) -> Location:
     hilum = liver.with_array(heaviest_component(weights > 0.2, weights))
     if hilum.volume_ml() < MIN_HILUM_ML:
         raise InputError(
-            "The liver's hilum, where the portal vein enters, was not found in this scan."
+            "The liver's hilum was not found: check that the scan shows it, the right way round."
         )
     return Location(liver, np.average(hilum.points_lps(), 0, weights[hilum.array]))
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from livervessels.ct.preview import render_preview
 from livervessels.ct.result import OUTPUTS, PortalResult
 from livervessels.methods.masks import grown, tight
-from livervessels.values.atomic import replacing_all
+from livervessels.values.atomic import check_free, replacing_all
 from livervessels.values.image_files import write_nifti
 from livervessels.values.slicer_files import write_curves, write_segmentation
 from livervessels.values.volume import Volume
@@ -16,8 +16,10 @@ from livervessels.values.volume import Volume
 TRACT_MARGIN_MM = 15.0
 
 
-def write_outputs(ct: Volume, result: PortalResult, folder: Path) -> None:
-    """Write all of `OUTPUTS` into `folder`, replacing any that are there, or none if one fails."""
+def write_outputs(ct: Volume, result: PortalResult, folder: Path, overwrite: bool = False) -> None:
+    """Write all of `OUTPUTS` into `folder`, or none if one fails."""
+    if not overwrite:
+        check_free(folder, OUTPUTS)
     grid = ct.grid
     tract = grown(tight(result.vein), TRACT_MARGIN_MM, grid)
     writers: list[Callable[[Path], object]] = [
