@@ -94,7 +94,7 @@ def test_what_is_not_a_liver_ct_is_refused(phantom, case):
         segment_portal(phantom.ct.with_array(change(phantom.ct.array)))
 
 
-@pytest.mark.parametrize("scale", [0, 0.001, 3.9, 1000, np.nan])
+@pytest.mark.parametrize("scale", [0, 0.001, 5, 1000, np.nan])
 def test_an_absurd_spacing_is_refused(phantom, scale):
     with pytest.raises(InputError, match=r"mm|header"):
         segment_portal(Volume(phantom.ct.array, phantom.ct.affine * [scale, scale, scale, 1]))

@@ -18,6 +18,7 @@ USUAL, TRIFURCATION, EARLY_POSTERIOR = "usual", "trifurcation", "early right pos
 UNKNOWN = "cannot be told"
 
 TRUNK_MM = (30.0, 100.0)  # How far the confluence may lie from the bifurcation.
+USUAL_TRUNK_MM = 45.0
 FIRST_FORK_MM = {LEFT: (15.0, 45.0), RIGHT: (0.0, 40.0)}
 ONE_FORK_MM = 8.0  # Two forks closer than this are a trifurcation.
 HILUM_REACH_MM = 22.0
@@ -103,7 +104,9 @@ def _confluence(tree: VesselTree, bifurcation: int) -> tuple[int, bool]:
     if not allowed.any():
         return int(path[0]), False
     _, y, z = tree.points_lps[path].T
-    score = np.where(allowed, -z - 0.25 * y - 0.35 * distance, -np.inf)
+    # A level trunk has no lowest point; there, the usual length and the widening decide.
+    score = -z - 0.25 * y - 0.35 * np.maximum(distance, USUAL_TRUNK_MM) + tree.radii_mm[path] / 2
+    score[~allowed] = -np.inf
     for step in np.flatnonzero(allowed[:-1]):
         for child in set(tree.children[path[step]]) - {path[step + 1]}:
             below = tree.subtree(child)
