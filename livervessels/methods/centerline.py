@@ -11,7 +11,7 @@ from scipy.sparse.csgraph import connected_components, dijkstra
 from scipy.spatial import KDTree
 
 from livervessels.methods.masks import components, heaviest_component, neighbour_pairs, numbered
-from livervessels.values.tree import Branch, VesselTree, arc_lengths, points_along, stays_inside
+from livervessels.values.tree import Branch, VesselTree, arc_lengths, cover, stays_inside
 from livervessels.values.volume import Volume
 
 MIN_BRANCH_MM = 4.0  # How far a branch must stand out from its parent's wall.
@@ -176,7 +176,7 @@ def with_centerlines(mask: Volume, branches: list[Branch]) -> Volume:
 
     A thin branch can fall between thick slices. This keeps it whole and its curve inside it.
     """
-    points = np.concatenate([points_along(branch.points_lps, 0.05) for branch in branches])
+    points = np.concatenate([cover(branch.points_lps, 0.05) for branch in branches])
     index = np.rint(mask.grid.to_index(points)).astype(int).clip(0, np.array(mask.array.shape) - 1)
     crossed = np.zeros(mask.array.shape, bool)
     crossed[tuple(index.T)] = True

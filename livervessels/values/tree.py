@@ -24,10 +24,15 @@ def points_along(points: np.ndarray, step_mm: float) -> np.ndarray:
     return np.stack([np.interp(places, arc, axis) for axis in points.T], axis=1)
 
 
+def cover(points: np.ndarray, size_mm: float) -> np.ndarray:
+    """The corners of cubes that cover a polyline. Points on it could miss a voxel that it clips."""
+    cube = Box(np.zeros(3), np.zeros(3)).grown(size_mm / 2).corners
+    return np.asarray(points_along(points, size_mm)[:, None] + cube).reshape(-1, 3)
+
+
 def stays_inside(points: np.ndarray, mask: Volume) -> bool:
-    """Whether a whole polyline lies in `mask`. Cubes that cover it are tested, not just points."""
-    cube = Box(np.zeros(3), np.zeros(3)).grown(0.1).corners
-    return bool(mask.at(points_along(points, 0.2)[:, None] + cube).all())
+    """Whether a whole polyline lies in `mask`."""
+    return bool(mask.at(cover(points, 0.2)).all())
 
 
 @dataclass(frozen=True, eq=False)
