@@ -64,7 +64,7 @@ def read_anatomy(tree: VesselTree, hilum_lps: np.ndarray) -> Anatomy:
     fork = _parting(tree, left_tip, right_tip)
     # With one lobe's vein missing, a fork of the other must not pass for the bifurcation.
     to_left, to_right = tree.points_lps[[left_tip, right_tip]] - tree.points_lps[fork]
-    forked = to_left @ (1, -1, 0.2) > 8 and to_right @ (-1, 0.6, 0) > 5
+    forked = to_left @ (1, -1, 0.2) > 8 and to_right @ _TOWARDS_RIGHT_LOBE > 5
     confluence, seen = _confluence(tree, fork if forked else tree.nearest(hilum_lps))
     tree = tree.rooted_at(confluence)
     names = ["Branch"] * len(tree)
@@ -176,7 +176,7 @@ def _name_right_trunk(
 
 def _anterior_vein_off(tree: VesselTree, left: list[int], right: list[int]) -> list[int]:
     """A sizeable vein that leaves the start of the leftward path for the right lobe, if any."""
-    for side in _side_paths(tree, left, (0, 25), right[1]):
+    for side in _side_paths(tree, left, (0, 25), [right[1]]):
         run = tree.points_lps[side[-1]] - tree.points_lps[side[0]]
         if run[0] < -12 and _heading(tree, side)[0] < -0.4:
             return side
@@ -187,7 +187,7 @@ def _first_fork(
     tree: VesselTree, path: list[int], range_mm: tuple[float, float]
 ) -> tuple[int, list[int]]:
     """A path's first true fork and the vein that leaves there; or where to stop if it has none."""
-    sides = _side_paths(tree, path, range_mm, path[0], from_start=False)
+    sides = _side_paths(tree, path, range_mm, tree.children[path[0]])
     if sides:
         return sides[0][0], sides[0]
     return _after(tree, path, 0.75 * range_mm[1]), []
@@ -197,18 +197,17 @@ def _side_paths(
     tree: VesselTree,
     path: list[int],
     range_mm: tuple[float, float],
-    other_than: int,
-    from_start: bool = True,
+    other_than: list[int],
 ) -> list[list[int]]:
     """The veins that leave `path` within a range of its start, less the twigs."""
     sides = []
     for node, onward in pairwise(path):
         distance = tree.depths_mm[node] - tree.depths_mm[path[0]]
-        if not range_mm[0] <= distance <= range_mm[1] or (node == path[0] and not from_start):
+        if not range_mm[0] <= distance <= range_mm[1]:
             continue
-        for child in sorted(set(tree.children[node]) - {onward, other_than}):
+        for child in sorted(set(tree.children[node]) - {onward, *other_than}):
             side = _onward(tree, node, max(tree.subtree(child), key=lambda n: tree.depths_mm[n]))
-            calibre = tree.radii_mm[_after(tree, side, tree.radii_mm[node] + 3)]
+            calibre = tree.radii_mm[_origin(tree, side)]
             if calibre >= 0.33 * tree.radii_mm[node]:
                 sides.append(side)
     return sides

@@ -6,7 +6,8 @@ from livervessels.values.errors import InputError
 from livervessels.values.volume import Volume, check_shape
 
 MAX_STEP_MM = 10.0
-FIELD_OF_VIEW_MM = (40.0, 2500.0)
+MIN_SIDE_MM = 40.0
+MAX_FIELD_MM3 = 1.6e9
 
 
 def check_ct(ct: Volume) -> None:
@@ -26,7 +27,7 @@ def _check_geometry(ct: Volume) -> None:
             f"The voxels are {spacing.max():.3g} mm apart, and the portal vein needs "
             f"{MAX_STEP_MM:g} mm or less."
         )
-    if size.min() < FIELD_OF_VIEW_MM[0] or np.prod(size) > FIELD_OF_VIEW_MM[1] * 800**2:
+    if size.min() < MIN_SIDE_MM or np.prod(size) > MAX_FIELD_MM3:
         shown = " x ".join(f"{length:.4g}" for length in size[::-1])
         raise InputError(f"The image measures {shown} mm, which does not fit a scan of the liver.")
 

@@ -13,6 +13,12 @@ from livervessels.values.volume import Box, Volume
 
 MIN_LIVER_ML = 250.0
 MIN_HILUM_ML = 7.0
+# Each enhancer's box around the hilum, and the lattice that it snaps to. The costly triplanar one
+# leaves out most of the splenic vein.
+_SEARCH_MM = {
+    "unet": ((-85, -75, -95), (150, 80, 55), 24),
+    "triplanar": ((-70, -65, -85), (90, 55, 50), 6),
+}
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,12 +54,8 @@ def locate(ct: Volume, locator: Model, predictor: Predictor) -> Location:
 
 
 def search_box(ct: Volume, location: Location, architecture: str) -> Box:
-    """Where the enhancer looks. The costly triplanar one leaves out most of the splenic vein."""
-    low, high = ([-70, -65, -85], [90, 55, 50]) if architecture == "triplanar" else _WIDE
+    """Where the enhancer looks."""
+    low, high, step = _SEARCH_MM[architecture]
     box = Box(location.hilum_lps + low, location.hilum_lps + high).intersection(ct.grid.bounds)
     # On a fixed lattice, a hilum found a millimetre away gives the very same network input.
-    step = 6 if architecture == "triplanar" else 24
     return Box(np.floor(box.low / step) * step, np.ceil(box.high / step) * step)
-
-
-_WIDE = [-85, -75, -95], [150, 80, 55]

@@ -1,6 +1,7 @@
 """One picture of a result: three slices through the hilum, and the tree from three sides."""
 
 import textwrap
+from dataclasses import replace
 
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
@@ -8,7 +9,8 @@ from scipy import ndimage
 
 from livervessels.ct.result import PortalResult, summarise
 from livervessels.methods.resample import resample
-from livervessels.values.segment import CURVE_COLOUR
+from livervessels.values.segment import CURVE_COLOUR, Segment
+from livervessels.values.tree import Branch
 from livervessels.values.volume import Box, Grid, Volume
 
 PIXELS = 400
@@ -29,11 +31,13 @@ def render_preview(ct: Volume, result: PortalResult) -> Image.Image:
     box = Box.around(result.vein.points_lps())
     centre = (box.low + box.high) / 2
     near = ct.cropped(Box(centre, centre).grown(PIXELS * PIXEL_MM / 2))
+    fine = Grid.covering(result.tree.grid.bounds, 1.0)
+    solids = [replace(segment, mask=resample(segment.mask, fine)) for segment in result.segments]
     font = ImageFont.load_default(14)
     for column, (titles, (right, down, left_side, top_side)) in enumerate(_VIEWS.items()):
         axes = np.array([np.cross(right, down), down, right], float)
         plane = _plane(centre + axes[0] * (axes[0] @ (through - centre)), axes)
-        panels = _slice(near, result, plane), _projection(result, plane)
+        panels = _slice(near, result, plane), _projection(solids, result.branches, plane)
         for row, (title, panel) in enumerate(zip(titles, panels, strict=True)):
             draw = ImageDraw.Draw(panel)
             labels = {(6, 4): title, (6, PIXELS // 2): left_side, (PIXELS // 2, 4): top_side}
@@ -67,22 +71,21 @@ def _slice(ct: Volume, result: PortalResult, plane: Grid) -> Image.Image:
     return Image.fromarray(pixels.astype(np.uint8))
 
 
-def _projection(result: PortalResult, plane: Grid) -> Image.Image:
+def _projection(solids: list[Segment], branches: list[Branch], plane: Grid) -> Image.Image:
     """Each mask shaded by its thickness along the view, under the centerlines."""
     pixels = np.zeros((PIXELS, PIXELS, 3))
-    pixel = np.moveaxis(np.indices((PIXELS, PIXELS)), 0, -1)
-    fine = Grid.covering(result.tree.grid.bounds, 1.0)
+    fine = solids[0].mask.grid
     along = int(np.abs(plane.affine[:3, 0] @ fine.affine[:3, :3]).argmax())
-    index = fine.to_index(plane.to_lps(np.insert(pixel, 0, 0, axis=-1)))
+    index = fine.to_index(plane.centres_lps()[0])
     places = np.moveaxis(np.delete(index, along, axis=-1), -1, 0)
-    for segment in reversed(result.segments):
-        thickness = resample(segment.mask, fine).array.sum(axis=along)
+    for segment in reversed(solids):
+        thickness = segment.mask.array.sum(axis=along)
         thickness = ndimage.map_coordinates(thickness, places, order=1)
         shade = 0.3 + 0.7 * np.tanh(thickness / 18)
         pixels[thickness > 1] = 255 * shade[thickness > 1, None] * segment.colour
     panel = Image.fromarray(pixels.astype(np.uint8))
     colour = tuple(int(255 * part) for part in CURVE_COLOUR)
-    for branch in result.branches:
+    for branch in branches:
         line = plane.to_index(branch.points_lps)[:, :0:-1]
         ImageDraw.Draw(panel).line(line.ravel().tolist(), colour, 2)
     return panel

@@ -87,9 +87,10 @@ def _median_hu(ct: Volume, points_lps: np.ndarray) -> float:
 
 
 def _has_metal(ct: Volume, vein: Volume) -> bool:
-    around = ct.cropped(tight(vein).grid.bounds.grown(METAL_REACH_MM))
+    vein = tight(vein)
+    around = ct.cropped(vein.grid.bounds.grown(METAL_REACH_MM))
     metal = around.with_array(around.array >= METAL_HU).points_lps()
-    return bool(len(metal) and grown(tight(vein), METAL_REACH_MM, ct.grid).at(metal).any())
+    return bool(len(metal) and grown(vein, METAL_REACH_MM, ct.grid).at(metal).any())
 
 
 def _is_cut(centerline_lps: np.ndarray, field: Grid) -> bool:

@@ -64,7 +64,6 @@ def depth_inside(branches: list[Branch], grid: Grid, limit_mm: float = 4) -> Vol
     for branch in branches:
         for point, radius in zip(branch.points_lps, branch.radii_mm, strict=True):
             window = grid.window(Box(point, point).grown(radius + limit_mm))
-            part = grid.cropped(window)
-            offsets = part.to_lps(np.moveaxis(np.indices(part.shape), 0, -1)) - point
+            offsets = grid.cropped(window).centres_lps() - point
             np.maximum(depth[window], radius - np.linalg.norm(offsets, axis=-1), out=depth[window])
     return Volume(depth, grid.affine)

@@ -28,3 +28,8 @@ def read_case(folder: Path) -> tuple[Volume, Volume]:
     if ct.array.shape != labels.array.shape or not np.allclose(ct.affine, labels.affine, atol=0.01):
         raise InputError(f"The labels of {folder.name} are not on the grid of its CT.")
     return ct, labels
+
+
+def liver_mask(labels: Volume) -> np.ndarray:
+    """The whole organ, tumours included."""
+    return np.isin(labels.array, (LIVER, TUMOUR))

@@ -1,4 +1,4 @@
-"""The evaluator, for every CT network. docs/accuracy.md defines the measures."""
+"""The evaluator, for every CT network. docs/model-card.md defines the measures."""
 
 from collections.abc import Iterator
 

@@ -30,9 +30,6 @@ class PatchSampler:
         self._flags = [Flag[name.upper()] for name in recipe.spec.structures]
         self._anchors = [self._anchors_of(case) for case in cases]
 
-    def __len__(self) -> int:
-        return self._recipe.steps
-
     def __getitem__(self, step: int) -> Batch:
         random = np.random.default_rng([self._seed, step])
         images, targets = zip(

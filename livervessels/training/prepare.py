@@ -26,7 +26,7 @@ def prepare_case(folder: Path, cache: Path) -> None:
     ct, labels = dataset.read_case(folder)
     masks = {
         Flag.VEIN: labels.array == dataset.VEIN,
-        Flag.LIVER: np.isin(labels.array, (dataset.LIVER, dataset.TUMOUR)),
+        Flag.LIVER: dataset.liver_mask(labels),
         Flag.CAVA: labels.array == dataset.CAVA,
         Flag.AORTA: labels.array == dataset.AORTA,
     }
@@ -70,7 +70,7 @@ def _distance_mm(case: Case, mask: np.ndarray) -> np.ndarray:
 
 
 def _with_hilum(case: Case, hilum_lps: np.ndarray) -> Case:
-    points = case.flags.grid.to_lps(np.moveaxis(np.indices(case.flags.array.shape), 0, -1))
+    points = case.flags.grid.centres_lps()
     ball = np.linalg.norm(points - hilum_lps, axis=-1) <= HILUM_RADIUS_MM
     case.flags.array[ball] |= int(Flag.HILUM)
     return Case(case.name, case.image, case.flags, case.labelled | Flag.HILUM)

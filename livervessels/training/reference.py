@@ -49,7 +49,7 @@ def label_hilum_lps(vein: Volume, liver: Volume) -> np.ndarray:
 def cut_reference(labels: Volume, landmarks: Landmarks | None = None) -> Reference:
     """Cut at `landmarks`, or at those read from the label's own shape."""
     whole = labels.with_array(labels.array == dataset.VEIN)
-    liver = labels.with_array(np.isin(labels.array, (dataset.LIVER, dataset.TUMOUR)))
+    liver = labels.with_array(dataset.liver_mask(labels))
     tree = trace_label(whole)
     if landmarks is None:
         landmarks = read_anatomy(tree, label_hilum_lps(whole, liver)).landmarks()

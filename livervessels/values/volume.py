@@ -104,6 +104,10 @@ class Grid:
     def to_lps(self, indices: ArrayLike) -> np.ndarray:
         return np.asarray(np.asarray(indices) @ self.affine[:3, :3].T + self.affine[:3, 3])
 
+    def centres_lps(self) -> np.ndarray:
+        """Every voxel's centre, as (k, j, i, 3)."""
+        return self.to_lps(np.moveaxis(np.indices(self.shape), 0, -1))
+
     def to_index(self, points_lps: ArrayLike) -> np.ndarray:
         inverse = np.linalg.inv(self.affine)
         return np.asarray(np.asarray(points_lps) @ inverse[:3, :3].T + inverse[:3, 3])
