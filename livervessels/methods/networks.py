@@ -1,12 +1,13 @@
 """The network architectures. Each maps one image channel to one logit a structure."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import pairwise
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from livervessels.methods.median import median_filter
 from livervessels.methods.spec import ModelSpec
 
 
@@ -28,7 +29,29 @@ def _convolution(inputs: int, outputs: int, stride: int = 1) -> nn.Sequential:
     )
 
 
-class UNet(Network):
+class _Volumetric(Network):
+    """A network that halves the image `halvings` times and predicts every voxel."""
+
+    halvings: int
+
+    def supervised(self, images: Tensor, targets: Tensor) -> tuple[Tensor, Tensor]:
+        return self(images), targets
+
+    def probabilities(self, image: Tensor) -> Tensor:
+        k, j, i = image.shape
+        step = 2**self.halvings
+        padded = functional.pad(image, (0, -i % step, 0, -j % step, 0, -k % step))
+        return self(padded[None, None])[0, :, :k, :j, :i].sigmoid()
+
+
+def _head(inputs: int, outputs: int) -> nn.Conv3d:
+    head = nn.Conv3d(inputs, outputs, 1)
+    assert head.bias is not None
+    nn.init.constant_(head.bias, -3.0)  # Most voxels are background.
+    return head
+
+
+class UNet(_Volumetric):
     """A 3D U-Net with additive skips and little work at full resolution, where a CPU is slowest."""
 
     def __init__(self, outputs: int, channels: Sequence[int]) -> None:
@@ -41,9 +64,8 @@ class UNet(Network):
         )
         self.up = nn.ModuleList(nn.ConvTranspose3d(coarse, fine, 2, 2) for fine, coarse in steps)
         self.merge = nn.ModuleList([nn.ReLU(True), *(_convolution(c, c) for c in channels[1:-1])])
-        self.head = nn.Conv3d(channels[0], outputs, 1)
-        assert self.head.bias is not None
-        nn.init.constant_(self.head.bias, -3.0)  # Most voxels are background.
+        self.head = _head(channels[0], outputs)
+        self.halvings = len(steps)
 
     def forward(self, images: Tensor) -> Tensor:
         skips = [self.stem(images).contiguous(memory_format=torch.channels_last_3d)]
@@ -54,14 +76,33 @@ class UNet(Network):
             features = merge(up(features).add_(skips.pop()))
         return self.head(features)
 
-    def supervised(self, images: Tensor, targets: Tensor) -> tuple[Tensor, Tensor]:
-        return self(images), targets
 
-    def probabilities(self, image: Tensor) -> Tensor:
-        k, j, i = image.shape
-        step = 2 ** len(self.down)
-        padded = functional.pad(image, (0, -i % step, 0, -j % step, 0, -k % step))
-        return self(padded[None, None])[0, :, :k, :j, :i].sigmoid()
+class ReducedUNet(_Volumetric):
+    """Thomson 2019: a median filter, then Cicek's 3D U-Net with an eighth of its filters."""
+
+    halvings = 3
+
+    def __init__(self, outputs: int) -> None:
+        super().__init__()
+        self.down = nn.ModuleList(
+            nn.Sequential(_convolution(inputs, c), _convolution(c, 2 * c))
+            for inputs, c in ((1, 4), (8, 8), (16, 16), (32, 32))
+        )
+        self.up = nn.ModuleList(nn.ConvTranspose3d(c, c, 2, 2) for c in (64, 32, 16))
+        self.merge = nn.ModuleList(
+            nn.Sequential(_convolution(3 * c, c), _convolution(c, c)) for c in (32, 16, 8)
+        )
+        self.head = _head(8, outputs)
+
+    def forward(self, images: Tensor) -> Tensor:
+        first, *deeper = self.down
+        skips = [first(median_filter(images)).contiguous(memory_format=torch.channels_last_3d)]
+        for down in deeper:
+            skips.append(down(functional.max_pool3d(skips[-1], 2)))
+        features = skips.pop()
+        for up, merge in zip(self.up, self.merge, strict=True):
+            features = merge(torch.cat([up(features), skips.pop()], 1))
+        return self.head(features)
 
 
 class Triplanar(Network):
@@ -104,7 +145,11 @@ class Triplanar(Network):
         return torch.stack([self.plane_probabilities(image, axis) for axis in range(3)]).mean(0)
 
 
-ARCHITECTURES: dict[str, type[UNet] | type[Triplanar]] = {"unet": UNet, "triplanar": Triplanar}
+ARCHITECTURES: dict[str, Callable[..., Network]] = {
+    "unet": UNet,
+    "triplanar": Triplanar,
+    "reduced": ReducedUNet,
+}
 
 
 def build_network(spec: ModelSpec) -> Network:

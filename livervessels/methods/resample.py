@@ -17,18 +17,46 @@ def to_array(tensor: Tensor) -> np.ndarray:
     return tensor.detach().cpu().numpy()
 
 
+def rotation(axis_angle: np.ndarray) -> np.ndarray:
+    """The matrix that turns about a vector by its length, in radians."""
+    x, y, z = axis_angle
+    return np.array(torch.matrix_exp(torch.tensor([[0, -z, y], [z, 0, -x], [-y, x, 0]])).tolist())
+
+
 def lattice(source: Grid, target: Grid, device: torch.device | str = "cpu") -> Tensor:
     """Where each voxel of `target` lies in `source`, in the units that `sample` takes."""
-    to_source = (np.linalg.inv(source.affine) @ target.affine)[:3]
-    to_source[:, 3] += 0.5
-    to_source *= 2 / np.array(source.shape)[:, None]
-    to_source[:, 3] -= 1
-    *steps, start = to_tensor(to_source[::-1].T).to(device)
+    return voxel_centres(Grid(target.shape, _to_units(source) @ target.affine), device)
+
+
+def to_units(points: Tensor, source: Grid, to_lps: np.ndarray) -> Tensor:
+    """Like `lattice`, for any points (..., 3) that the affine `to_lps` places in the patient."""
+    *steps, start = _columns(_to_units(source) @ to_lps, points.device)
+    for axis, step in enumerate(steps):
+        start = torch.addcmul(start, points[..., axis, None], step)
+    return start
+
+
+def voxel_centres(grid: Grid, device: torch.device | str = "cpu") -> Tensor:
+    """`Grid.centres_lps` in single precision."""
+    *steps, start = _columns(grid.affine, device)
     k, j, i = (
         torch.arange(n, device=device)[:, None] * step
-        for n, step in zip(target.shape, steps, strict=True)
+        for n, step in zip(grid.shape, steps, strict=True)
     )
     return (start + k[:, None, None] + j[:, None]) + i
+
+
+def _columns(affine: np.ndarray, device: torch.device | str) -> Tensor:
+    return to_tensor(affine[:3].T).to(device, non_blocking=torch.device(device).type == "cuda")
+
+
+def _to_units(grid: Grid) -> np.ndarray:
+    """The affine from LPS to (i, j, k), each from -1 to 1 between the grid's outer faces."""
+    affine = np.linalg.inv(grid.affine)
+    affine[:3, 3] += 0.5
+    affine[:3] *= 2 / np.array(grid.shape)[:, None]
+    affine[:3, 3] -= 1
+    return affine[[2, 1, 0, 3]]
 
 
 def sample(channels: Tensor, places: Tensor, fill: float = 0, mode: str = "bilinear") -> Tensor:

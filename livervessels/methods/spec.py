@@ -19,8 +19,9 @@ class ModelSpec:
     spacing_mm: float
     window: tuple[float, float]
     options: dict[str, Any] = field(default_factory=dict)
+    gamma: float = 1.0  # Under 1, it gives dark tissue more of the range.
 
     def normalised(self, image: Tensor) -> Tensor:
         """The window mapped to 0..4. Zero is also what padding adds, which then looks like air."""
         low, high = self.window
-        return (image.clamp(low, high) - low) * (4 / (high - low))
+        return ((image.clamp(low, high) - low) / (high - low)).pow_(self.gamma).mul_(4)

@@ -6,7 +6,7 @@ from numpy.random import Generator
 from torch import Tensor
 from torch.nn import functional
 
-from livervessels.methods.resample import to_tensor
+from livervessels.methods.resample import rotation, to_tensor
 from livervessels.values.volume import Grid
 
 Shape = tuple[int, ...]
@@ -15,9 +15,8 @@ UNENHANCED_HU = 40
 
 def pose(random: Generator) -> np.ndarray:
     """A rotation with scaling. Never a mirror: left and right tell the veins apart."""
-    x, y, z = np.radians(random.normal(0, [8, 9, 12]))
-    rotation = torch.matrix_exp(torch.tensor([[0, -z, y], [z, 0, -x], [-y, x, 0]])).tolist()
-    return np.array(rotation) * np.exp(random.uniform(-0.16, 0.2) + random.uniform(-0.1, 0.1, 3))
+    turn = rotation(np.radians(random.normal(0, [8, 9, 12])))
+    return np.asarray(turn * np.exp(random.uniform(-0.16, 0.2) + random.uniform(-0.1, 0.1, 3)))
 
 
 def warp(shape: Shape, source: Grid, spacing_mm: float, random: Generator) -> Tensor:

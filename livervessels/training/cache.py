@@ -59,13 +59,17 @@ def write_case(cache: Path, view: str, case: Case) -> None:
         )
 
 
+def case_files(cache: Path, view: str) -> list[Path]:
+    if not (paths := sorted((cache / view).glob("*.npz"))):
+        raise InputError(f"{cache} holds no prepared cases: run `livervessels prepare` first.")
+    return paths
+
+
 def read_cases(cache: Path, view: str) -> list[Case]:
     cases = []
-    for path in sorted((cache / view).glob("*.npz")):
+    for path in case_files(cache, view):
         with np.load(path) as stored:
             image = Volume(stored["image"].astype(np.int16) * HU_STEP + HU_ZERO, stored["affine"])
             flags = image.with_array(stored["flags"])
             cases.append(Case(path.stem, image, flags, Flag(int(stored["labelled"]))))
-    if not cases:
-        raise InputError(f"{cache} holds no prepared cases: run `livervessels prepare` first.")
     return cases

@@ -8,7 +8,7 @@ from livervessels.values.errors import InputError
 from livervessels.values.image_files import read_volume
 from livervessels.values.volume import Volume
 
-VEIN, LIVER, CAVA, AORTA, TUMOUR = 1, 2, 3, 4, 10
+VEIN, LIVER, CAVA, AORTA, GALLBLADDER, TUMOUR = 1, 2, 3, 4, 7, 10
 
 
 def find_cases(folders: list[Path]) -> dict[str, Path]:

@@ -2,6 +2,7 @@
 
 import json
 import math
+import time
 from collections.abc import Callable
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
@@ -9,12 +10,12 @@ from typing import Any
 
 import torch
 from torch import Tensor, nn
-from torch.nn import functional
 
 from livervessels.methods.model import Model
 from livervessels.methods.networks import Network, build_network
-from livervessels.training.cache import Case
-from livervessels.training.patches import CORE, UNKNOWN, Batch, PatchSampler
+from livervessels.training.batches import Cases, batches
+from livervessels.training.losses import soft_dice, total_loss
+from livervessels.training.patches import Batch
 from livervessels.training.recipes import Recipe
 from livervessels.values.atomic import replacing
 from livervessels.values.errors import InputError
@@ -33,11 +34,12 @@ class Run:
     held_out: frozenset[str] = frozenset()
     seed: int = 0
     start: Model | None = None  # Weights to go on from, instead of random ones.
+    minutes: float = math.inf  # The schedule ends by then, even with steps left.
 
 
 def train(
     run: Run,
-    cases: list[Case],
+    cases: Cases,
     device: torch.device,
     on_step: Callable[[int, list[dict[str, float]]], None] = lambda step, history: None,
 ) -> Model:
@@ -68,28 +70,40 @@ def train(
         record["started_from"] = run.start.training
     model = Model(recipe.spec, network, record)
     history = _resume(run.folder, model, optimiser)
-    start = int(history[-1]["step"]) if history else 0
-    patches, losses = PatchSampler(seen, recipe, run.seed), []
-    for step in range(start, recipe.steps):
-        torch.manual_seed(run.seed * recipe.steps + step)  # For dropout.
+    last = history[-1] if history else {}
+    start, share = int(last.get("step", 0)), last.get("share", last.get("step", 0) / recipe.steps)
+    if share >= 1:  # An earlier run may have been stopped while it saved.
+        _checkpoint(run.folder, model, optimiser, history)
+        return Model.load(run.folder / "model.npz")
+    torch.backends.cudnn.benchmark = True
+    plain = replace(recipe, augment=False, decoys=0)
+    checks = list(batches(unseen, plain, 0, range(VALIDATION_BATCHES), device)) if unseen else []
+    began, losses = time.monotonic() - last.get("seconds", 0), []
+    for step, batch in enumerate(
+        batches(seen, recipe, run.seed, range(start, recipe.steps), device), start + 1
+    ):
+        torch.manual_seed(run.seed * recipe.steps + step - 1)  # For dropout.
         for group in optimiser.param_groups:
-            group["lr"] = _learning_rate(recipe, step)
-        _set_mode(network, frozen_norm=step >= recipe.freeze_norm_after * recipe.steps)
-        loss = _loss(*_predict(network, patches[step], device), recipe)
+            group["lr"] = _learning_rate(recipe, step, share)
+        _set_mode(network, frozen_norm=share >= recipe.freeze_norm_after)
+        loss = total_loss(*_predict(network, batch, device), network, recipe)
         optimiser.zero_grad()
         loss.backward()
         torch.nn.utils.clip_grad_norm_(network.parameters(), 3.0)
         optimiser.step()
-        losses.append(loss.item())
-        if (step + 1) % CHECKPOINT_STEPS == 0 or step + 1 == recipe.steps:
-            history.append({"step": step + 1, "loss": sum(losses) / len(losses)})
-            if unseen:
-                history[-1]["held_out_dice"] = _validate(network, unseen, recipe, device)
+        losses.append(loss.detach())
+        seconds = time.monotonic() - began
+        share = max(step / recipe.steps, seconds / 60 / run.minutes)
+        if step % (CHECKPOINT_STEPS * (4 if device.type == "cuda" else 1)) == 0 or share >= 1:
+            mean = float(torch.stack(losses).mean())
+            history.append({"step": step, "loss": mean, "share": share, "seconds": seconds})
+            if checks:
+                history[-1]["held_out_dice"] = _validate(network, checks, device)
             losses.clear()
             _checkpoint(run.folder, model, optimiser, history)
-        on_step(step + 1, history)
-    if start == recipe.steps:  # An earlier run may have been stopped while it saved.
-        _checkpoint(run.folder, model, optimiser, history)
+        on_step(step, history)
+        if share >= 1:
+            break
     return Model.load(run.folder / "model.npz")
 
 
@@ -102,47 +116,33 @@ def _set_mode(network: Network, frozen_norm: bool) -> None:
 def _optimiser(recipe: Recipe, network: Network) -> torch.optim.Optimizer:
     if recipe.optimiser == "sgd":
         return torch.optim.SGD(network.parameters(), recipe.learning_rate, momentum=0.9)
+    if recipe.optimiser == "adam":
+        return torch.optim.Adam(network.parameters(), recipe.learning_rate)
     return torch.optim.AdamW(network.parameters(), recipe.learning_rate, weight_decay=0.03)
 
 
-def _learning_rate(recipe: Recipe, step: int) -> float:
-    if recipe.optimiser == "sgd":
+def _learning_rate(recipe: Recipe, step: int, share_done: float) -> float:
+    if recipe.optimiser != "adamw":
         return recipe.learning_rate
-    decay = (1 + math.cos(math.pi * step / recipe.steps)) / 2
-    return recipe.learning_rate * min((step + 1) / WARM_UP_STEPS, decay)
+    return recipe.learning_rate * min(
+        step / WARM_UP_STEPS, (1 + math.cos(math.pi * share_done)) / 2
+    )
 
 
 def _predict(network: Network, batch: Batch, device: torch.device) -> tuple[Tensor, Tensor]:
-    logits, targets = network.supervised(batch.images.to(device), batch.targets.to(device))
-    return logits.contiguous().flatten(2), targets.flatten(2)
-
-
-def _dice(probabilities: Tensor, targets: Tensor) -> Tensor:
-    """Soft Dice for each structure over a whole batch. Squares make a soft target its own best."""
-    overlap = (probabilities * targets).sum((0, 2))
-    return (2 * overlap + 10) / ((probabilities.square() + targets.square()).sum((0, 2)) + 10)
-
-
-def _loss(logits: Tensor, targets: Tensor, recipe: Recipe) -> Tensor:
-    # Dice hardly notices a gap in a thin branch; recall along the centerline does.
-    core = logits[:, 0][targets[:, 0] == CORE]
-    missed = (-core).sigmoid().sum() / (len(core) + 10)
-    known, targets = (targets != UNKNOWN).float(), targets.clamp(0, 1)
-    entropy = functional.binary_cross_entropy_with_logits(logits, targets, known, reduction="none")
-    losses = entropy.mean((0, 2))
-    if recipe.dice_loss:
-        losses = 2 * losses + 1 - _dice(logits.sigmoid() * known, targets)
-    # The first structure is the goal; the others teach the anatomy around it.
-    return losses[0] + losses[1:].sum() / max(len(losses) - 1, 1) * 0.6 + recipe.core_loss * missed
+    on_cuda = device.type == "cuda"
+    images, targets = (part.to(device, non_blocking=on_cuda) for part in batch)
+    with torch.autocast("cuda", torch.bfloat16, on_cuda and torch.cuda.is_bf16_supported()):
+        logits, targets = network.supervised(images, targets)
+    return logits.contiguous().float().flatten(2), targets.flatten(2)
 
 
 @torch.no_grad()
-def _validate(network: Network, cases: list[Case], recipe: Recipe, device: torch.device) -> float:
+def _validate(network: Network, checks: list[Batch], device: torch.device) -> float:
     """The first structure's Dice on the same plain patches every time."""
-    patches = PatchSampler(cases, replace(recipe, augment=False, decoys=0), seed=0)
-    pairs = [_predict(network.eval(), patches[n], device) for n in range(VALIDATION_BATCHES)]
-    logits, targets = (torch.cat(part)[:, :1] for part in zip(*pairs, strict=True))
-    return float(_dice(((logits > 0) & (targets >= 0)).float(), (targets > 0.5).float()))
+    pairs = [[part[:, :1] for part in _predict(network.eval(), batch, device)] for batch in checks]
+    logits, targets = map(torch.cat, zip(*pairs, strict=True))
+    return float(soft_dice(((logits > 0) & (targets >= 0)).float(), (targets > 0.5).float()))
 
 
 def _checkpoint(
@@ -167,7 +167,7 @@ def _resume(folder: Path, model: Model, optimiser: torch.optim.Optimizer) -> lis
             raise InputError(f"{folder} already holds a model, and no checkpoint to resume from.")
         return []
     state = torch.load(folder / "checkpoint.pt", "cpu", weights_only=True)
-    if state["run"] != _identity(model):
+    if not _agrees(json.loads(state["run"]), json.loads(_identity(model))):
         raise InputError(f"{folder} holds a run with another recipe, seed or set of patients.")
     model.network.load_state_dict(state["network"])
     optimiser.load_state_dict(state["optimiser"])
@@ -176,3 +176,12 @@ def _resume(folder: Path, model: Model, optimiser: torch.optim.Optimizer) -> lis
 
 def _identity(model: Model) -> str:
     return json.dumps({key: value for key, value in model.training.items() if key != "steps_done"})
+
+
+def _agrees(stored: Any, wanted: Any) -> bool:
+    """Equality, except that an earlier release's recipe lacks the fields added since."""
+    if not (isinstance(stored, dict) and isinstance(wanted, dict)):
+        return bool(stored == wanted)
+    return ("started_from" in stored) == ("started_from" in wanted) and all(
+        _agrees(value, wanted.get(key)) for key, value in stored.items()
+    )

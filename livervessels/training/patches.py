@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 import torch
 from torch import Tensor
+from torch.utils.data import Dataset
 
 from livervessels.methods.resample import lattice, sample, to_tensor
 from livervessels.training import augment
@@ -22,7 +23,7 @@ class Batch(NamedTuple):
     targets: Tensor
 
 
-class PatchSampler:
+class PatchSampler(Dataset[Batch]):
     """Batches that depend only on the seed and the step, so that a resumed run is the same run."""
 
     def __init__(self, cases: list[Case], recipe: Recipe, seed: int) -> None:

@@ -16,8 +16,11 @@ class Recipe:
     batch: int
     steps: int
     learning_rate: float
-    optimiser: str = "adamw"  # With warm-up and cosine decay; "sgd" has momentum and no schedule.
-    dice_loss: bool = True  # Added to cross-entropy.
+    optimiser: str = "adamw"  # With warm-up and cosine decay; "sgd" and "adam" have no schedule.
+    dice_loss: bool = True
+    entropy_loss: bool = True
+    side_loss: float = 0.6  # The weight of all structures but the first, together.
+    l1_loss: float = 0.0  # The weight of the weights' absolute sum.
     core_loss: float = 0.0  # The weight of missing the centerline.
     augment: bool = True
     # After this share of the steps, batch norm keeps its statistics. With small batches the
@@ -26,6 +29,8 @@ class Recipe:
     centred: float = 0.6  # The share of patches placed on the first structure,
     jitter_mm: float = 0.0  # give or take this.
     decoys: float = 0.0  # The share of patches with no anatomy, or mirrored anatomy.
+    turn_degrees: float = 10.0  # How far an ultrasound patch is turned off the beam,
+    any_pose: float = 0.0  # and the share of patches that lie in any direction.
 
 
 _LOCATOR = Recipe(
@@ -73,6 +78,31 @@ _TRIPLANAR = Recipe(
     centred=0.8,
     jitter_mm=16,
 )
+_US_UNET = Recipe(
+    ModelSpec(
+        "ultrasound",
+        "unet",
+        ("vessel", "portal", "hepatic", "liver"),
+        1.0,
+        (0.0, 12.0),  # In multiples of the sector's mean.
+        {"channels": [8, 32, 64, 96, 128]},
+        gamma=0.5,
+    ),
+    view="ultrasound",
+    patch=(96, 96, 96),
+    batch=8,
+    steps=20_000,
+    learning_rate=4e-3,
+    side_loss=1.2,
+    turn_degrees=22,
+    any_pose=0.15,
+)
+_US_REDUCED = replace(
+    _US_UNET,
+    spec=replace(_US_UNET.spec, architecture="reduced", window=(0.0, 6.0), options={}, gamma=1.0),
+    batch=4,
+    learning_rate=8e-3,
+)
 
 RECIPES = {
     "locator": _LOCATOR,
@@ -94,5 +124,21 @@ RECIPES = {
         augment=False,
         centred=0.5,
         jitter_mm=0,
+    ),
+    "us-unet": _US_UNET,
+    "us-reduced": _US_REDUCED,
+    # 217 epochs of 20 patches from each of the paper's 45 training volumes.
+    "thomson2019": replace(
+        _US_REDUCED,
+        patch=(96, 152, 152),
+        batch=2,
+        steps=217 * 20 * 45 // 2,
+        learning_rate=5e-3,
+        optimiser="adam",
+        entropy_loss=False,
+        l1_loss=1e-5,
+        augment=False,
+        turn_degrees=10,
+        any_pose=0,
     ),
 }
