@@ -6,7 +6,6 @@ set(MODULE_PYTHON_SCRIPTS
   ${MODULE_NAME}Lib/logic.py
   ${MODULE_NAME}Lib/panel.py
   ${MODULE_NAME}Lib/self_check.py
-  ${MODULE_NAME}Lib/settings_form.py
   )
 
 set(MODULE_PYTHON_RESOURCES

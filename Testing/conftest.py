@@ -2,6 +2,9 @@ import pytest
 
 from livervessels.ct.pipeline import segment_portal
 from livervessels.simulation.abdomen import simulate_abdomen
+from livervessels.simulation.ultrasound_phantom import phantom_scan
+from livervessels.ultrasound.pipeline import segment_vessels
+from support.sweeps import sweep_through
 
 
 @pytest.fixture(scope="session")
@@ -12,3 +15,24 @@ def phantom():
 @pytest.fixture(scope="session")
 def phantom_result(phantom):
     return segment_portal(phantom.ct)
+
+
+@pytest.fixture(scope="session")
+def scan():
+    return phantom_scan()
+
+
+@pytest.fixture(scope="session")
+def ultrasound(scan):
+    """A simulated volume and its truth."""
+    return scan.volume(0.7)
+
+
+@pytest.fixture(scope="session")
+def ultrasound_result(ultrasound):
+    return segment_vessels(ultrasound[0])
+
+
+@pytest.fixture(scope="session")
+def sweep(scan):
+    return sweep_through(scan)

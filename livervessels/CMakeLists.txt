@@ -7,11 +7,15 @@ set(MODULE_PYTHON_SCRIPTS
   cli/__init__.py
   cli/demo.py
   cli/evaluate.py
+  cli/evaluate_ultrasound.py
   cli/main.py
   cli/options.py
   cli/portal.py
   cli/prepare.py
+  cli/reconstruct.py
+  cli/tables.py
   cli/train.py
+  cli/ultrasound.py
   ct/__init__.py
   ct/anatomy.py
   ct/checks.py
@@ -20,9 +24,7 @@ set(MODULE_PYTHON_SCRIPTS
   ct/models.py
   ct/outputs.py
   ct/pipeline.py
-  ct/preview.py
   ct/quality.py
-  ct/report.py
   ct/result.py
   ct/settings.py
   ct/stages.py
@@ -30,10 +32,14 @@ set(MODULE_PYTHON_SCRIPTS
   methods/centerline.py
   methods/inference.py
   methods/masks.py
+  methods/median.py
   methods/metrics.py
   methods/model.py
   methods/mrf.py
   methods/networks.py
+  methods/outline.py
+  methods/preview.py
+  methods/report.py
   methods/resample.py
   methods/spec.py
   methods/voting.py
@@ -41,41 +47,81 @@ set(MODULE_PYTHON_SCRIPTS
   scene/inputs.py
   scene/outputs.py
   scene/radii.py
+  scene/sweeps.py
   scene/views.py
   simulation/__init__.py
   simulation/abdomen.py
+  simulation/body.py
+  simulation/fields.py
+  simulation/growth.py
+  simulation/imaging.py
+  simulation/liver.py
+  simulation/modelling.py
+  simulation/probe.py
+  simulation/scan.py
+  simulation/tissues.py
+  simulation/ultrasound_phantom.py
   simulation/vessels.py
   training/__init__.py
   training/augment.py
+  training/batches.py
   training/cache.py
   training/curves.py
   training/dataset.py
   training/evaluate.py
+  training/evaluate_ultrasound.py
+  training/liver_cache.py
   training/loop.py
+  training/losses.py
+  training/optimisers.py
   training/patches.py
   training/prepare.py
+  training/prepare_livers.py
   training/recipes.py
   training/reference.py
+  training/scans.py
   training/split.py
+  ultrasound/__init__.py
+  ultrasound/checks.py
+  ultrasound/clean.py
+  ultrasound/compound.py
+  ultrasound/holes.py
+  ultrasound/outputs.py
+  ultrasound/pipeline.py
+  ultrasound/quality.py
+  ultrasound/result.py
+  ultrasound/sector.py
+  ultrasound/settings.py
+  ultrasound/vessels.py
   values/__init__.py
   values/atomic.py
   values/dicom.py
   values/errors.py
   values/frames.py
+  values/grey.py
   values/image_files.py
   values/itk.py
+  values/plus_config.py
+  values/plus_files.py
   values/progress.py
+  values/result_files.py
   values/segment.py
+  values/settings.py
   values/slicer_files.py
+  values/sweep.py
+  values/tracking.py
   values/tree.py
   values/volume.py
   widgets/__init__.py
   widgets/desktop.py
+  widgets/module_panel.py
   widgets/run_panel.py
+  widgets/settings_form.py
   worker/__init__.py
   worker/client.py
   worker/exchange.py
   worker/requirements.py
+  worker/scene_run.py
   worker/server.py
   )
 
@@ -83,6 +129,8 @@ set(MODULE_PYTHON_RESOURCES
   weights/ct_locator.npz
   weights/ct_triplanar.npz
   weights/ct_unet.npz
+  weights/us_reduced.npz
+  weights/us_unet.npz
   )
 
 slicerMacroBuildScriptedModule(

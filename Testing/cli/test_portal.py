@@ -10,9 +10,9 @@ from PIL import Image
 from scipy.spatial import KDTree
 
 from livervessels.cli.main import main
-from livervessels.ct.models import WEIGHTS
 from livervessels.ct.result import OUTPUTS
 from livervessels.methods.masks import components
+from livervessels.methods.model import WEIGHTS
 from livervessels.values.image_files import read_volume, write_nifti
 from support.places import DATA, needs_data
 from support.shapes import write_dicom
@@ -26,7 +26,8 @@ def test_the_demo_writes_every_output_on_the_scans_grid(tmp_path, phantom, phant
     command = [sys.executable, "-m", "livervessels", "demo", "-o", tmp_path]
     done = subprocess.run(command, capture_output=True, text=True)
     assert (done.returncode, done.stderr) == (0, "")
-    assert {path.name for path in tmp_path.iterdir()} == {*OUTPUTS, "ct.nii.gz"}
+    assert {path.name for path in tmp_path.iterdir()} == {*OUTPUTS, "ct.nii.gz", "ultrasound"}
+    assert read_volume(tmp_path / "ultrasound/vessels.nii.gz").array.max() == 2
     tree, vein, tract = (
         read_volume(tmp_path / f"{name}.nii.gz") for name in ("portal_tree", "portal_vein", "chbt")
     )

@@ -1,12 +1,17 @@
 import numpy as np
 import pytest
+import torch
+from scipy import ndimage
 from scipy.spatial import KDTree
 from scipy.spatial.transform import Rotation
 
-from livervessels.methods.masks import grown, tight
+from livervessels.methods.masks import dilated, grown, tight
+from livervessels.methods.median import median_filter
 from livervessels.methods.metrics import dice, surface_distance_mm
+from livervessels.methods.outline import mask_on_grid
 from livervessels.methods.resample import resample
 from livervessels.values.volume import Box, Grid, Volume
+from support.sweeps import rigid
 
 
 def skewed_grid(random, shape, steps):
@@ -60,3 +65,24 @@ def test_metrics_on_two_slabs():
     assert surface_distance_mm(Volume(first, affine), Volume(second, affine)) == 5
     assert surface_distance_mm(Volume(first, affine), Volume(first & second, affine)) == np.inf
     assert (dice(first, second), dice(first, first | second)) == (0, pytest.approx(2 / 3))
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_a_mask_on_a_fine_grid_is_its_plain_interpolation(seed):
+    random = np.random.default_rng(seed)
+    field = ndimage.gaussian_filter(random.normal(size=(24, 24, 24)), 2) * 4 + 0.5
+    field = np.pad(field.clip(0, 1), 1).astype(np.float32)
+    coarse = Volume(field, rigid(seed, 0))
+    fine = Grid.covering(coarse.grid.bounds, random.uniform(0.25, 0.7, 3))
+    found = mask_on_grid(coarse.with_array(field > 0.5), fine, field).array
+    assert dice(found, resample(coarse, fine).array > 0.5) > 0.998
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_the_median_filter_and_dilation_agree_with_scipy(seed):
+    values = np.random.default_rng(seed).integers(0, 50, (9, 6, 7)).astype(np.float32)
+    filtered = median_filter(torch.from_numpy(values)[None, None])[0, 0]
+    np.testing.assert_array_equal(filtered, ndimage.median_filter(values, 3, mode="nearest"))
+    np.testing.assert_array_equal(
+        dilated(values == 0, seed), ndimage.maximum_filter(values == 0, 2 * seed + 1)
+    )

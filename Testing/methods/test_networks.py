@@ -4,9 +4,8 @@ import numpy as np
 import pytest
 import torch
 
-from livervessels.ct.models import WEIGHTS
 from livervessels.methods import inference
-from livervessels.methods.model import Model
+from livervessels.methods.model import WEIGHTS, Model
 from livervessels.methods.networks import Triplanar, UNet
 from livervessels.values.errors import InputError
 from livervessels.values.volume import Volume

@@ -6,7 +6,7 @@ import pytest
 
 from livervessels.worker.client import stop_idle_worker
 from support import application as slicer_application
-from support.places import ROOT
+from support.places import MODULES, ROOT
 from support.views import SliceView, ThreeDView
 
 
@@ -41,16 +41,23 @@ def scene(views, monkeypatch):
 
 
 @pytest.fixture(scope="session")
-def loaded_module(application):
-    sys.path.insert(0, str(ROOT / "PortalVeinSeg"))
-    loaded = importlib.import_module("PortalVeinSeg")
-    loaded.PortalVeinSeg(types.SimpleNamespace())
+def loaded_modules(application):
+    loaded = {}
+    for name in MODULES:
+        sys.path.insert(0, str(ROOT / name))
+        loaded[name] = importlib.import_module(name)
+        getattr(loaded[name], name)(types.SimpleNamespace())
     return loaded
 
 
+@pytest.fixture(scope="module")
+def module_name():
+    return "PortalVeinSeg"
+
+
 @pytest.fixture
-def module(scene, loaded_module):
-    return loaded_module
+def module(scene, loaded_modules, module_name):
+    return loaded_modules[module_name]
 
 
 @pytest.fixture

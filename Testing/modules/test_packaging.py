@@ -6,20 +6,20 @@ import sys
 
 import pytest
 
-from support.places import ROOT
+from support.places import MODULES, ROOT
 
 IN_SLICER = """
-import sys, types
+import importlib, sys, types
 sys.path[:0] = sys.argv[1:3]
 from support import application, user
 logic = application.start("cache")
-import slicer, PortalVeinSeg
-parent = types.SimpleNamespace()
-PortalVeinSeg.PortalVeinSeg(parent)
-assert "Segment PV" in parent.helpText
-widget = application.open_panel(PortalVeinSeg)
+name, parent = sys.argv[3], types.SimpleNamespace()
+module = importlib.import_module(name)
+getattr(module, name)(parent)
+assert "not a medical device" in parent.helpText
+widget = application.open_panel(module)
 assert not {"scipy", "SimpleITK"} & set(sys.modules), "opening the module is slow"
-PortalVeinSeg.PortalVeinSegTest().runTest()
+getattr(module, name + "Test")().runTest()
 assert not {"torch", "maxflow", "nibabel", "tqdm"} & set(sys.modules)
 application.close_panel(widget)
 print(sys.modules["livervessels"].__file__)
@@ -38,7 +38,7 @@ def listed_files():
 def test_cmake_lists_every_source_file_and_resource():
     present = {
         path
-        for folder in ("livervessels", "PortalVeinSeg")
+        for folder in ("livervessels", *MODULES)
         for path in (ROOT / folder).rglob("*")
         if path.suffix in (".py", ".png", ".npz")
     }
@@ -49,16 +49,27 @@ def test_the_weights_fit_the_catalogue():
     assert 1e6 < sum(path.stat().st_size for path in ROOT.glob("livervessels/weights/*")) < 25e6
 
 
-@pytest.mark.parametrize("layout", ["built", "clone"])
-def test_the_module_runs_from_only_the_listed_files(tmp_path, layout):
+@pytest.mark.parametrize(
+    ("layout", "name"), [("built", MODULES[0]), *(("clone", n) for n in MODULES)]
+)
+def test_the_module_runs_from_only_the_listed_files(tmp_path, layout, name):
     home = tmp_path / "Müller 肝"
     for source, built in listed_files():
         target = home / (built if layout == "built" else source.relative_to(ROOT))
         target.parent.mkdir(parents=True, exist_ok=True)
         shutil.copy(source, target)
-    module_path = home if layout == "built" else home / "PortalVeinSeg"
+    module_path = home if layout == "built" else home / name
     done = subprocess.run(
-        [sys.executable, "-X", "faulthandler", "-c", IN_SLICER, module_path, ROOT / "Testing"],
+        [
+            sys.executable,
+            "-X",
+            "faulthandler",
+            "-c",
+            IN_SLICER,
+            module_path,
+            ROOT / "Testing",
+            name,
+        ],
         cwd=tmp_path,
         env=os.environ | {"PYTHONPATH": "", "PYTHONUTF8": "1"},
         capture_output=True,

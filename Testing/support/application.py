@@ -21,6 +21,7 @@ _LOGICS = {
     "Volumes": "vtkSlicerVolumesLogic",
     "Markups": "vtkSlicerMarkupsLogic",
     "Segmentations": "vtkSlicerSegmentationsModuleLogic",
+    "Sequences": "vtkSlicerSequencesLogic",
     "Transforms": "vtkSlicerTransformLogic",
 }
 
@@ -61,7 +62,7 @@ def open_panel(module):
     """The module's widget, set up and shown as Slicer does it."""
     parent = strict_qt.QWidget()
     parent.setLayout(strict_qt.QVBoxLayout())
-    widget = module.PortalVeinSegWidget(parent)
+    widget = getattr(module, f"{module.__name__}Widget")(parent)
     widget.setup()
     parent.resize(400, 480)
     parent.show()

@@ -87,6 +87,23 @@ class CollapsibleButton(QtWidgets.QWidget):
         self.setMaximumHeight(26 if folded else 10_000)
 
 
+class PathLineEdit(QtWidgets.QLineEdit):
+    """ctkPathLineEdit."""
+
+    currentPathChanged = QtCore.Signal(str)
+    currentPath = QtCore.Property(str, QtWidgets.QLineEdit.text, QtWidgets.QLineEdit.setText)
+    filters = _stored(int, "filters")
+    nameFilters = _stored("QStringList", "names")
+
+    def __init__(self):
+        super().__init__()
+        self._values = {}
+        self.textChanged.connect(self.currentPathChanged)
+
+    def _refresh(self):
+        """Filters only matter to the file dialog."""
+
+
 class ScriptedLoadableModule:
     def __init__(self, parent):
         self.parent = parent
@@ -120,3 +137,5 @@ class ScriptedLoadableModuleTest(unittest.TestCase):
 
 qMRMLNodeComboBox = strict_qt.strict(NodeComboBox)
 ctkCollapsibleButton = strict_qt.strict(CollapsibleButton)
+ctkPathLineEdit = strict_qt.strict(PathLineEdit)
+ctkPathLineEdit.Files = 2

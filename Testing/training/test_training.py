@@ -8,8 +8,7 @@ import pytest
 import torch
 
 from livervessels.cli.main import main
-from livervessels.ct.models import WEIGHTS
-from livervessels.methods.model import Model
+from livervessels.methods.model import WEIGHTS, Model
 from livervessels.simulation.vessels import vessel
 from livervessels.training import loop
 from livervessels.training.cache import Flag, read_cases

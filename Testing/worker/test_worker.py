@@ -28,11 +28,11 @@ def wait(job, until=lambda job: False):
 
 
 def test_the_worker_stays_warm_through_a_refusal_and_keeps_no_scan(phantom, phantom_result):
-    bad = client.PortalJob(phantom.ct.with_array(phantom.ct.array * 0), PortalSettings())
+    bad = client.Job("portal", phantom.ct.with_array(phantom.ct.array * 0), PortalSettings())
     worker = bad._worker
     with pytest.raises(InputError, match="Hounsfield"):
         wait(bad)
-    good = client.PortalJob(phantom.ct, PortalSettings())
+    good = client.Job("portal", phantom.ct, PortalSettings())
     assert good._worker is worker
     np.testing.assert_array_equal(wait(good).vein.array, phantom_result.vein.array)
     assert {path.name for path in worker.home.iterdir()} == {"log", "pid"}
@@ -44,14 +44,14 @@ def test_the_worker_stays_warm_through_a_refusal_and_keeps_no_scan(phantom, phan
 def test_a_dead_worker_is_reported_whatever_it_printed(phantom, monkeypatch):
     monkeypatch.setattr(client, "_BOOTSTRAP", r"import os; os.write(2, b'M\xfcller: no memory')")
     with pytest.raises(WorkerError, match="ller: no memory"):
-        wait(client.PortalJob(phantom.ct, PortalSettings()))
+        wait(client.Job("portal", phantom.ct, PortalSettings()))
 
 
 def test_a_failure_in_the_worker_gives_its_cause(phantom, monkeypatch):
     broken = "import sys; sys.modules['torch'] = None; "
     monkeypatch.setattr(client, "_BOOTSTRAP", broken + client._BOOTSTRAP)
     with pytest.raises(WorkerError, match=r"ModuleNotFoundError.*torch"):
-        wait(client.PortalJob(phantom.ct, PortalSettings()))
+        wait(client.Job("portal", phantom.ct, PortalSettings()))
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="it watches /proc")
@@ -64,7 +64,7 @@ def test_cancel_reaches_the_interpreter_behind_a_launcher(phantom, tmp_path, mon
     launcher.write_text(f'#!/bin/sh\n"{sys.executable}" "$@"\nexit $?\n')
     launcher.chmod(stat.S_IRWXU)
     monkeypatch.setenv("PATH", f"{tmp_path}{os.pathsep}{os.environ['PATH']}")
-    job = client.PortalJob(phantom.ct, PortalSettings())
+    job = client.Job("portal", phantom.ct, PortalSettings())
     pid_file = job._worker.home / "pid"
     wait(job, until=lambda _: pid_file.exists() and pid_file.read_text())
     assert int(pid_file.read_text()) != job._worker.process.pid

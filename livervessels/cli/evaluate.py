@@ -1,11 +1,11 @@
 """Measure a method against labelled scans of patients that it was not trained on."""
 
-import json
 from argparse import ArgumentParser, Namespace
 from collections import defaultdict
 from pathlib import Path
 
-from livervessels.cli.options import add_settings, settings_from
+from livervessels.cli.options import add_settings, read_json, settings_from
+from livervessels.cli.tables import print_table, summarise
 from livervessels.ct.settings import PortalSettings
 from livervessels.training.cache import patient_of
 from livervessels.values.errors import InputError
@@ -23,7 +23,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--seen", action="store_true", help="use the training patients instead, to fit settings"
     )
-    add_settings(parser)
+    add_settings(parser, PortalSettings)
 
 
 def run(options: Namespace) -> None:
@@ -32,11 +32,8 @@ def run(options: Namespace) -> None:
     from livervessels.training import dataset, evaluate
     from livervessels.training.reference import cut_reference
 
-    settings = settings_from(options)
-    try:
-        cuts = json.loads(options.cuts.read_bytes()) if options.cuts else {}
-    except ValueError as error:
-        raise InputError(f"{options.cuts.name} is not valid JSON: {error}.") from error
+    settings = settings_from(options, PortalSettings)
+    cuts = read_json(options.cuts) if options.cuts else {}
     cases = _chosen(dataset.find_cases(options.data), settings, options.seen)
     by_case, by_stage = {}, defaultdict(list)
     for name, folder in tqdm(cases.items(), unit="case", disable=None):
@@ -54,10 +51,10 @@ def run(options: Namespace) -> None:
         whom = "a patient that the model was" + ("" if options.seen else " not")
         raise InputError(f"No case with a labelled vein is of {whom} trained on.")
     print("Training patients: this is not accuracy." if options.seen else "Unseen patients.")
-    _print_table("case", by_case | evaluate.summarise(list(by_case.values())))
+    print_table("case", by_case | summarise(list(by_case.values())))
     if by_stage:
-        medians = {stage: evaluate.summarise(rows)["median"] for stage, rows in by_stage.items()}
-        _print_table("median after", medians)
+        medians = {stage: summarise(rows)["median"] for stage, rows in by_stage.items()}
+        print_table("median after", medians)
 
 
 def _chosen(cases: dict[str, Path], settings: PortalSettings, seen: bool) -> dict[str, Path]:
@@ -73,13 +70,3 @@ def _chosen(cases: dict[str, Path], settings: PortalSettings, seen: bool) -> dic
         if not seen and (leaks := set(map(patient_of, chosen)) & set(model.training["patients"])):
             print(f"Note: the {model.spec.role} was trained on {', '.join(sorted(leaks))}.")
     return chosen
-
-
-def _print_table(title: str, rows: dict[str, dict[str, float]]) -> None:
-    """Print a Markdown table."""
-    columns = list(dict.fromkeys(name for row in rows.values() for name in row))
-    width = max(map(len, [title, *rows]))
-    print(f"\n| {title:{width}} | {' | '.join(columns)} |\n|{'---|' * (len(columns) + 1)}")
-    for label, row in rows.items():
-        cells = ((f"{row[name]:.3g}" if name in row else "").rjust(len(name)) for name in columns)
-        print(f"| {label:{width}} | {' | '.join(cells)} |")

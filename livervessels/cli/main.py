@@ -1,20 +1,22 @@
 """The entry point. Subcommands import their heavy libraries only when they run."""
 
 import argparse
+import importlib
 import sys
 from collections.abc import Sequence
 
 import livervessels
-from livervessels.cli import demo, evaluate, portal, prepare, train
 from livervessels.values.errors import InputError
+
+COMMANDS = "portal ultrasound reconstruct demo label prepare train evaluate evaluate-ultrasound"
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
     parser = argparse.ArgumentParser("livervessels", description="Segment the liver's vessels.")
     parser.add_argument("--version", action="version", version=livervessels.__version__)
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
-    for module in (portal, demo, prepare, train, evaluate):
-        name = module.__name__.rpartition(".")[2]
+    for name in COMMANDS.split():
+        module = importlib.import_module(f"livervessels.cli.{name.replace('-', '_')}")
         command = commands.add_parser(name, help=module.__doc__, description=module.__doc__)
         module.add_arguments(command)
         command.set_defaults(run=module.run)

@@ -1,14 +1,14 @@
 """Segment the portal vein in a CT scan."""
 
-import sys
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 import numpy as np
 
-from livervessels.cli.options import add_output, add_settings, settings_from
+from livervessels.cli.options import add_output, add_settings, announce, settings_from
 from livervessels.ct.checks import check_ct
-from livervessels.ct.result import OUTPUTS, PortalResult, summarise
+from livervessels.ct.result import OUTPUTS, summarise
+from livervessels.ct.settings import PortalSettings
 from livervessels.values.atomic import check_free
 from livervessels.values.volume import Grid
 
@@ -24,13 +24,13 @@ def add_arguments(parser: ArgumentParser) -> None:
         metavar=("X0", "Y0", "Z0", "X1", "Y1", "Z1"),
         help="keep the result inside the box with these two corners, in LPS mm",
     )
-    add_settings(parser)
+    add_settings(parser, PortalSettings)
 
 
 def run(options: Namespace) -> None:
     from livervessels.values.image_files import read_volume
 
-    settings = settings_from(options)
+    settings = settings_from(options, PortalSettings)
     if not options.overwrite:  # Before the work, not only after it.
         check_free(options.output, OUTPUTS)
     roi = None
@@ -45,10 +45,4 @@ def run(options: Namespace) -> None:
 
     result = segment_portal(ct, settings, roi)
     write_outputs(ct, result, options.output, options.overwrite)
-    announce(result, options.output)
-
-
-def announce(result: PortalResult, folder: Path) -> None:
-    print(f"{summarise(result.report)} Review {folder / 'preview.png'}.")
-    for warning in result.report["warnings"]:
-        print(f"Warning: {warning}", file=sys.stderr)
+    announce(summarise(result.report), result.report["warnings"], options.output)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from livervessels.values.errors import InputError
-from livervessels.values.volume import Volume, check_shape
+from livervessels.values.volume import Volume, check_geometry
 
 MAX_STEP_MM = 10.0
 MIN_SIDE_MM = 40.0
@@ -12,14 +12,12 @@ MAX_FIELD_MM3 = 1.6e9
 
 def check_ct(ct: Volume) -> None:
     """Raise `InputError` unless `ct` could be a CT of an abdomen, in Hounsfield units."""
-    check_shape(ct.array.shape, colour=np.iscomplexobj(ct.array))
-    _check_geometry(ct)
+    check_geometry(ct)
+    _check_size(ct)
     _check_values(ct.array)
 
 
-def _check_geometry(ct: Volume) -> None:
-    if not np.isfinite(ct.affine).all() or ct.grid.voxel_ml == 0:
-        raise InputError("The image's header gives its voxels no valid size or position.")
+def _check_size(ct: Volume) -> None:
     spacing = ct.grid.spacing_mm
     size = spacing * ct.array.shape
     if spacing.max() > MAX_STEP_MM:

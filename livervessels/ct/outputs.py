@@ -1,36 +1,44 @@
 """The files of a CT run."""
 
-import json
-from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from livervessels.ct.preview import render_preview
-from livervessels.ct.result import OUTPUTS, PortalResult
+import numpy as np
+from PIL import Image
+
+from livervessels.ct.result import PortalResult, summarise
 from livervessels.methods.masks import grown, tight
-from livervessels.values.atomic import check_free, replacing_all
+from livervessels.methods.preview import Framing, View, render_preview
 from livervessels.values.image_files import write_nifti
-from livervessels.values.slicer_files import write_curves, write_segmentation
-from livervessels.values.volume import Volume
+from livervessels.values.result_files import Writers, write_result
+from livervessels.values.slicer_files import write_segmentation
+from livervessels.values.volume import Box, Volume
 
 TRACT_MARGIN_MM = 15.0
+_LEFT, _BACK, _UP = np.eye(3)
+_VIEWS = [
+    View("Axial", "From below", _LEFT, _BACK, "R", "A"),
+    View("Coronal", "From the front", _LEFT, -_UP, "R", "S"),
+    View("Sagittal", "From the left", _BACK, -_UP, "A", "S"),
+]
 
 
 def write_outputs(ct: Volume, result: PortalResult, folder: Path, overwrite: bool = False) -> None:
     """Write all of `OUTPUTS` into `folder`, or none if one fails."""
-    if not overwrite:
-        check_free(folder, OUTPUTS)
     grid = ct.grid
     tract = grown(tight(result.vein), TRACT_MARGIN_MM, grid)
-    writers: list[Callable[[Path], object]] = [
-        lambda path: write_segmentation(result.segments, grid, path),
-        lambda path: render_preview(ct, result).save(path, compress_level=2),
-        lambda path: write_nifti(tract.padded_to(grid), path),
-        lambda path: write_nifti(result.tree.padded_to(grid), path),
-        lambda path: write_nifti(result.vein.padded_to(grid), path),
-        lambda path: write_curves(result.branches, path),
-        lambda path: path.write_text(json.dumps(result.report, indent=1), "utf-8"),
-    ]
-    # Compression releases the interpreter lock; two threads keep memory low.
-    with replacing_all(folder, OUTPUTS) as drafts, ThreadPoolExecutor(2) as threads:
-        list(threads.map(lambda write, path: write(path), writers, drafts))
+    writers: Writers = {
+        "segmentation.seg.nrrd": lambda path: write_segmentation(result.segments, grid, path),
+        "preview.png": lambda path: preview(ct, result).save(path, compress_level=2),
+        "chbt.nii.gz": lambda path: write_nifti(tract.padded_to(grid), path),
+        "portal_tree.nii.gz": lambda path: write_nifti(result.tree.padded_to(grid), path),
+        "portal_vein.nii.gz": lambda path: write_nifti(result.vein.padded_to(grid), path),
+    }
+    write_result(folder, writers, result.branches, result.report, overwrite)
+
+
+def preview(ct: Volume, result: PortalResult) -> Image.Image:
+    centre = Box.around(result.vein.points_lps()).centre
+    framing = Framing(_VIEWS, centre, np.array(result.focus_lps), 200, (-100, 300))
+    caption = f"{summarise(result.report)} Blue: SBRT extent. Pale: the rest. Yellow: centerlines."
+    warnings = result.report["warnings"]
+    return render_preview(ct, framing, result.segments, result.branches, caption, warnings)

@@ -11,12 +11,12 @@ from livervessels.ct.extent import cut_to_extent
 from livervessels.ct.locate import locate, search_box
 from livervessels.ct.models import load_models
 from livervessels.ct.quality import assess
-from livervessels.ct.report import portal_report
 from livervessels.ct.result import STAGES, PortalResult
 from livervessels.ct.settings import PortalSettings
 from livervessels.methods.centerline import trace_centerlines, with_centerlines
 from livervessels.methods.inference import Predictor, network_input
 from livervessels.methods.masks import tight
+from livervessels.methods.report import make_report
 from livervessels.values.errors import InputError
 from livervessels.values.progress import StageClock
 from livervessels.values.volume import Grid, Volume
@@ -70,11 +70,17 @@ def segment_portal(
     if vein.volume_ml() < MIN_VEIN_ML:
         raise not_found
     quality = assess(ct, vein, probability, anatomy, location, roi)
-    report = portal_report(settings, (locator, enhancer), predictor, anatomy, branches, quality)
-    report["measurements"] |= {
-        "portal_vein_ml": round(vein.volume_ml(), 2),
-        "portal_tree_ml": round(whole.volume_ml(), 2),
+    findings = {
+        "landmarks_lps_mm": anatomy.landmarks(),
+        "branching": anatomy.branching,
+        "measurements": quality.measurements
+        | {
+            "portal_vein_ml": round(vein.volume_ml(), 2),
+            "portal_tree_ml": round(whole.volume_ml(), 2),
+        },
+        "roi_corners_lps_mm": np.round(roi.corners_lps, 2).tolist() if roi else None,
     }
-    report["roi_corners_lps_mm"] = np.round(roi.corners_lps, 2).tolist() if roi else None
+    models = {"locator": locator, "enhancer": enhancer}
+    report = make_report(findings, quality.warnings, branches, settings, models, predictor)
     report["timings_s"] = clock.finish()
     return PortalResult(vein, whole, branches, report)

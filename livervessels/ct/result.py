@@ -3,11 +3,10 @@
 from dataclasses import dataclass
 from typing import Any
 
-from livervessels.values.segment import Segment
+from livervessels.values.segment import PORTAL_VEIN, Segment
 from livervessels.values.tree import Branch
 from livervessels.values.volume import Volume
 
-PORTAL_VEIN = ("32764006", "Portal vein")
 STAGES = (
     "Checking the scan",
     "Locating the liver",
@@ -16,7 +15,6 @@ STAGES = (
     "Tracing centerlines",
     "Cutting to the SBRT extent",
 )
-# The report comes last, so a folder that has one is complete.
 OUTPUTS = (
     "segmentation.seg.nrrd",
     "preview.png",
@@ -38,7 +36,7 @@ class PortalResult:
     report: dict[str, Any]
 
     @property
-    def hilum_lps(self) -> list[float]:
+    def focus_lps(self) -> list[float]:
         """The point to centre a view on: the bifurcation or, failing that, the vein's far end."""
         landmarks = self.report["landmarks_lps_mm"]
         return list(landmarks["bifurcation"] or landmarks["extent_ends"][0])
@@ -47,7 +45,7 @@ class PortalResult:
     def segments(self) -> list[Segment]:
         return [
             Segment("portal_vein", "Portal vein", (0.15, 0.5, 1.0), PORTAL_VEIN, self.vein),
-            Segment("portal_tree", "Portal tree", (0.55, 0.9, 0.9), PORTAL_VEIN, self.tree),
+            Segment("portal_tree", "Portal tree", (0.55, 0.9, 0.9), PORTAL_VEIN, self.tree, 0.4),
         ]
 
 

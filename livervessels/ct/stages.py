@@ -8,6 +8,7 @@ from livervessels.ct.settings import PortalSettings
 from livervessels.methods import voting
 from livervessels.methods.masks import heaviest_component
 from livervessels.methods.mrf import mrf_labels
+from livervessels.methods.outline import mask_on_grid
 from livervessels.methods.resample import resample
 from livervessels.values.volume import Box, Grid, Volume
 
@@ -53,11 +54,5 @@ def select(enhancement: Volume, location: Location, settings: PortalSettings) ->
 
 
 def on_scan_grid(mask: Volume, probability: Volume, scan: Grid) -> Volume:
-    """`mask` on the part of the scan's grid that it covers.
-
-    P places the wall between voxels wherever it agrees with the mask.
-    """
-    p = probability.array
-    field = np.where(mask.array == (p > 0.5), p, np.where(mask.array, 0.75, 0.25))
-    result = resample(mask.with_array(field), scan.cropped(scan.window(mask.grid.bounds)))
-    return result.with_array(result.array > 0.5)
+    """`mask` on the part of the scan's grid that it covers."""
+    return mask_on_grid(mask, scan.cropped(scan.window(mask.grid.bounds)), probability.array)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 from scipy import fft, ndimage
 
-from livervessels.values.volume import Box, Grid, Volume
+from livervessels.values.volume import Grid, Volume, Window
 
 ALL_NEIGHBOURS = np.ones((3, 3, 3), bool)
 
@@ -14,6 +14,15 @@ def components(mask: np.ndarray) -> tuple[np.ndarray, int]:
     """Label the 26-connected parts."""
     labels, count = ndimage.label(mask, ALL_NEIGHBOURS)
     return labels, int(count)
+
+
+def pieces(mask: np.ndarray, least_voxels: float = 0) -> list[tuple[Window, np.ndarray]]:
+    """Each connected part's window and its mask within that, largest first."""
+    labels, _ = components(mask)
+    sizes = np.bincount(labels[mask])[1:]
+    windows = ndimage.find_objects(labels)
+    order = np.argsort(-sizes, kind="stable")[: np.count_nonzero(sizes >= least_voxels)]
+    return [(windows[n], labels[windows[n]] == n + 1) for n in order]
 
 
 def heaviest_component(mask: np.ndarray, weights: np.ndarray | None = None) -> np.ndarray:
@@ -28,6 +37,17 @@ def heaviest_component(mask: np.ndarray, weights: np.ndarray | None = None) -> n
 def boundary(mask: np.ndarray) -> np.ndarray:
     """The voxels of `mask` that have a face on the outside."""
     return np.asarray(mask & ~ndimage.binary_erosion(mask))
+
+
+def dilated(mask: np.ndarray, steps: int = 1) -> np.ndarray:
+    """`mask` grown by a cube. On large masks, shifted ors are much quicker than a filter."""
+    mask = mask.copy()
+    for axis in range(mask.ndim):
+        view = np.moveaxis(mask, axis, 0)
+        for _ in range(steps):
+            view[1:] |= view[:-1]
+            view[:-1] |= view[1:]
+    return mask
 
 
 def numbered(mask: np.ndarray) -> np.ndarray:
@@ -63,4 +83,10 @@ def grown(mask: Volume, margin_mm: float, within: Grid) -> Volume:
 
 def tight(mask: Volume, margin_mm: float = 0) -> Volume:
     """`mask`, which is not empty, cropped to its content and a margin."""
-    return mask.cropped(Box.around(mask.points_lps()).grown(margin_mm))
+    steps = np.ceil(margin_mm / mask.grid.spacing_mm - 1e-3).astype(int).tolist()
+    spans = (np.flatnonzero(mask.array.any(axis=axes)) for axes in ((1, 2), (0, 2), (0, 1)))
+    window = tuple(
+        slice(max(int(span[0]) - step, 0), min(int(span[-1]) + step + 1, count))
+        for span, step, count in zip(spans, steps, mask.array.shape, strict=True)
+    )
+    return Volume(mask.array[window], mask.grid.cropped(window).affine)

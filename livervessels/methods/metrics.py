@@ -13,6 +13,12 @@ def dice(first: np.ndarray, second: np.ndarray) -> float:
     return float(2 * np.count_nonzero(np.logical_and(first, second)) / total) if total else 1.0
 
 
+def iou(first: np.ndarray, second: np.ndarray) -> float:
+    """Intersection over union."""
+    overlap = dice(first, second)
+    return overlap / (2 - overlap)
+
+
 def surface_distance_mm(first: Volume, second: Volume) -> float:
     """The mean symmetric distance between surface voxels (Ibragimov 2017, Eq. 10)."""
     a, b = (mask.with_array(boundary(mask.array > 0)).points_lps() for mask in (first, second))

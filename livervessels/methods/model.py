@@ -6,7 +6,9 @@ import hashlib
 import io
 import json
 import zipfile
+from collections.abc import Collection
 from dataclasses import asdict, dataclass
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +22,7 @@ from livervessels.values.atomic import replacing
 from livervessels.values.errors import InputError
 
 FORMAT = 1
+WEIGHTS = Path(__file__).parents[1] / "weights"
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,6 +64,19 @@ class Model:
                 f"The model file {path.name} is missing, damaged or not a livervessels model."
             ) from error
         return cls(spec, network.eval(), header["training"], hashlib.sha256(content).hexdigest())
+
+
+@lru_cache
+def shipped_model(name: str) -> Model:
+    return Model.load(WEIGHTS / f"{name}.npz")
+
+
+def chosen_model(path: str, roles: Collection[str], modality: str) -> Model:
+    """A user's model, which must have one of `roles`."""
+    model = Model.load(Path(path))
+    if model.spec.role not in roles:
+        raise InputError(f"The chosen model is not for {modality}: its role is {model.spec.role}.")
+    return model
 
 
 _DAMAGED = (OSError, EOFError, ValueError, KeyError, TypeError, RuntimeError, zipfile.BadZipFile)

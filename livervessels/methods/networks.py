@@ -29,6 +29,12 @@ def _convolution(inputs: int, outputs: int, stride: int = 1) -> nn.Sequential:
     )
 
 
+def _channels_last(stem: nn.Module, images: Tensor) -> Tensor:
+    """Run a first block, leaving the one-channel layout before its norm, which is slow in it."""
+    convolution, norm, activation = stem.children()
+    return activation(norm(convolution(images).contiguous(memory_format=torch.channels_last_3d)))
+
+
 class _Volumetric(Network):
     """A network that halves the image `halvings` times and predicts every voxel."""
 
@@ -68,7 +74,7 @@ class UNet(_Volumetric):
         self.halvings = len(steps)
 
     def forward(self, images: Tensor) -> Tensor:
-        skips = [self.stem(images).contiguous(memory_format=torch.channels_last_3d)]
+        skips = [_channels_last(self.stem, images)]
         for down in self.down:
             skips.append(down(skips[-1]))
         features = skips.pop()
@@ -96,7 +102,8 @@ class ReducedUNet(_Volumetric):
 
     def forward(self, images: Tensor) -> Tensor:
         first, *deeper = self.down
-        skips = [first(median_filter(images)).contiguous(memory_format=torch.channels_last_3d)]
+        assert isinstance(first, nn.Sequential)
+        skips = [first[1](_channels_last(first[0], median_filter(images)))]
         for down in deeper:
             skips.append(down(functional.max_pool3d(skips[-1], 2)))
         features = skips.pop()

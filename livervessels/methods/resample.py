@@ -72,13 +72,12 @@ def resample(
     part = volume.cropped(grid.bounds.grown(grid.spacing_mm.max()))
     if not part.array.size or not all(grid.shape):
         return Volume(np.full(grid.shape, fill, np.float32), grid.affine)
-    values, source = _shrunk(part, float(grid.spacing_mm.min()), clip)
-    return Volume(to_array(sample(values[None], lattice(source, grid), fill)[0]), grid.affine)
+    source = shrunk(part, float(grid.spacing_mm.min()), clip)
+    values = sample(torch.from_numpy(source.array)[None], lattice(source.grid, grid), fill)
+    return Volume(to_array(values[0]), grid.affine)
 
 
-def _shrunk(
-    volume: Volume, spacing_mm: float, clip: tuple[float, float] | None
-) -> tuple[Tensor, Grid]:
+def shrunk(volume: Volume, spacing_mm: float, clip: tuple[float, float] | None) -> Volume:
     """Average blocks of much finer voxels, so that their noise does not alias into the result."""
     shape = np.array(volume.array.shape)
     factors = np.clip((spacing_mm / volume.grid.spacing_mm + 0.01).astype(int), 1, shape)
@@ -91,7 +90,4 @@ def _shrunk(
         if factors.max() > 1:
             slab = functional.avg_pool3d(slab[None], factors.tolist())[0]
         slabs.append(slab)
-    values = torch.cat(slabs)
-    affine = volume.affine @ np.diag([*factors, 1])
-    affine[:3, 3] = volume.grid.to_lps((factors - 1) / 2)
-    return values, Grid(tuple(values.shape), affine)
+    return Volume(to_array(torch.cat(slabs)), volume.grid.coarsened(factors).affine)

@@ -4,28 +4,62 @@ Values live in the volume node's own frame, and results get the volume's parent 
 networks always see the patient as scanned, and results follow the volume wherever it is moved.
 """
 
+from collections.abc import Callable
+
 import numpy as np
 import slicer
 import slicer.util
 import vtk
+from vtk.util.numpy_support import vtk_to_numpy
 
 from livervessels.values.errors import InputError
 from livervessels.values.frames import affine_from_ras, flip_points
+from livervessels.values.grey import to_grey
 from livervessels.values.volume import Grid, Volume, check_shape
 
 
-def volume_from_node(node: "slicer.vtkMRMLVolumeNode") -> Volume:
-    """The node's voxels, not copied."""
+def volume_from_node(
+    node: "slicer.vtkMRMLVolumeNode", wanted: str, rgb_is_grey: bool = False
+) -> Volume:
+    """The node's voxels, not copied. `wanted` names what the user should have chosen."""
     if not isinstance(node, slicer.vtkMRMLVolumeNode) or node.IsA("vtkMRMLLabelMapVolumeNode"):
-        raise InputError("Choose a CT volume.")
+        raise InputError(f"Choose {wanted}.")
+    array = voxels_of(node)
+    check_shape(array.shape[:3], colour=array.ndim > 3 and not rgb_is_grey)
+    return Volume(to_grey(array) if array.ndim > 3 else array, grid_of(node).affine)
+
+
+def voxels_of(node: "slicer.vtkMRMLVolumeNode") -> np.ndarray:
+    """Indexed (k, j, i), and then by component if there are several."""
     image = node.GetImageData()
-    if image is None or image.GetPointData().GetScalars() is None:
+    if image is None or (scalars := image.GetPointData().GetScalars()) is None:
         raise InputError("The volume holds no image.")
-    check_shape(image.GetDimensions(), colour=image.GetNumberOfScalarComponents() > 1)
-    ijk_to_ras = vtk.vtkMatrix4x4()
-    node.GetIJKToRASMatrix(ijk_to_ras)
-    affine = affine_from_ras(slicer.util.arrayFromVTKMatrix(ijk_to_ras))
-    return Volume(slicer.util.arrayFromVolume(node), affine)
+    flat = vtk_to_numpy(scalars)
+    return np.asarray(flat.reshape(*image.GetDimensions()[::-1], *flat.shape[1:]))
+
+
+def ijk_to_ras(node: "slicer.vtkMRMLVolumeNode") -> np.ndarray:
+    matrix = vtk.vtkMatrix4x4()
+    node.GetIJKToRASMatrix(matrix)
+    return np.asarray(slicer.util.arrayFromVTKMatrix(matrix))
+
+
+def grid_of(node: "slicer.vtkMRMLVolumeNode") -> Grid:
+    return Grid(voxels_of(node).shape[:3], affine_from_ras(ijk_to_ras(node)))
+
+
+def watch(node: "slicer.vtkMRMLNode") -> Callable[[], bool]:
+    """A test that the node is still in its scene and, if a volume, has not changed or moved."""
+
+    def state() -> tuple[object, ...]:
+        scene = node.GetScene()
+        image = node.GetImageData() if node.IsA("vtkMRMLVolumeNode") else None
+        scalars = None if image is None else image.GetPointData().GetScalars()
+        voxels = () if scalars is None else (scalars.GetMTime(), ijk_to_ras(node).tobytes())
+        return scene is not None and scene.IsNodePresent(node) > 0, *voxels
+
+    first = state()
+    return lambda: state() == first
 
 
 def roi_from_node(roi: "slicer.vtkMRMLMarkupsROINode", volume: "slicer.vtkMRMLVolumeNode") -> Grid:

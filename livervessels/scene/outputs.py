@@ -9,6 +9,7 @@ import slicer
 import slicer.util
 from vtk.util.numpy_support import numpy_to_vtk
 
+from livervessels.scene.inputs import grid_of
 from livervessels.scene.radii import attach_radii
 from livervessels.values.frames import affine_to_ras, flip_points
 from livervessels.values.segment import CURVE_COLOUR, Segment
@@ -20,22 +21,25 @@ REPORT_ATTRIBUTE = "LiverVessels.Report"
 
 @dataclass(frozen=True, eq=False)
 class SceneResult:
-    """A segmentation node, one curve node a branch, and the content of `report.json`."""
+    """A segmentation node, one curve node a branch, and the content of `report.json`.
+
+    `volume` is the node that was segmented, which for a sweep is new.
+    """
 
     segmentation: "slicer.vtkMRMLSegmentationNode"
     centerlines: list["slicer.vtkMRMLMarkupsCurveNode"]
     report: dict[str, Any]
+    volume: "slicer.vtkMRMLVolumeNode"
 
 
 def add_result(
     source: "slicer.vtkMRMLVolumeNode",
-    grid: Grid,
     title: str,
     segments: list[Segment],
     branches: list[Branch],
     report: dict[str, Any],
 ) -> SceneResult:
-    """Add the nodes beside `source`, whose grid is `grid`, in its study and under its transform."""
+    """Add the nodes beside `source`, in its study and under its transform."""
     scene = source.GetScene()
     hierarchy = scene.GetSubjectHierarchyNode()
     item = hierarchy.GetItemByDataNode(source)
@@ -44,7 +48,7 @@ def add_result(
     segmentation = _add_beside(source, "vtkMRMLSegmentationNode", name, study)
     segmentation.SetAttribute(REPORT_ATTRIBUTE, json.dumps(report))
     segmentation.SetReferenceImageGeometryParameterFromVolumeNode(source)
-    _fill_segmentation(segmentation, segments, grid)
+    _fill_segmentation(segmentation, segments, grid_of(source))
     folder = hierarchy.CreateFolderItem(study, f"{name} centerlines")
     hierarchy.SetItemExpanded(folder, False)
     curves = []
@@ -53,7 +57,7 @@ def add_result(
         curve_name = scene.GenerateUniqueName(branch.name)
         curves.append(_add_beside(source, "vtkMRMLMarkupsCurveNode", curve_name, folder))
         _fill_curve(curves[-1], branch)
-    return SceneResult(segmentation, curves, report)
+    return SceneResult(segmentation, curves, report, source)
 
 
 def add_volume_node(
@@ -86,7 +90,6 @@ def _add_beside(
 def _fill_segmentation(
     node: "slicer.vtkMRMLSegmentationNode", segments: list[Segment], grid: Grid
 ) -> None:
-    """The first segment is the main one; the others show through it and around it."""
     display = node.GetDisplayNode()
     with slicer.util.NodeModify(node):
         for segment in segments:
@@ -99,13 +102,14 @@ def _fill_segmentation(
             node.GetSegmentation().AddSegment(made, segment.id)
     node.CreateClosedSurfaceRepresentation()
     for segment in segments:
-        main = segment is segments[0]
-        display.SetSegmentOpacity3D(segment.id, 0.4 if main else 0.2)
-        display.SetSegmentOpacity2DFill(segment.id, 0.6 if main else 0.2)
+        display.SetSegmentOpacity3D(segment.id, 0.4 * segment.prominence)
+        display.SetSegmentOpacity2DFill(segment.id, 0.6 * segment.prominence)
 
 
 def _labelmap(segment: Segment, grid: Grid) -> "slicer.vtkOrientedImageData":
     image = slicer.vtkOrientedImageData()
+    if not np.array_equal(grid.affine[:3, :3], segment.mask.affine[:3, :3]):
+        grid = segment.mask.grid  # A coarse mask stays coarse, and quick to draw, until edited.
     window = grid.window_of(segment.mask.grid)
     image.SetExtent([end for part in window[::-1] for end in (part.start, part.stop - 1)])
     image.SetImageToWorldMatrix(slicer.util.vtkMatrixFromArray(affine_to_ras(grid.affine)))

@@ -18,7 +18,11 @@ AIR, FAT, MUSCLE, LIVER, VEIN = -1000, -100, 55, 105, 175
 @dataclass(frozen=True, eq=False)
 class Phantom:
     ct: Volume
-    portal: Volume  # The true mask, on the grid of `ct`.
+    organs: dict[str, Volume]  # The true masks, on the grid of `ct`.
+
+    @property
+    def portal(self) -> Volume:
+        return self.organs["portal"]
 
 
 def simulate_abdomen(
@@ -27,16 +31,20 @@ def simulate_abdomen(
     """The portal bifurcation lies at the origin. `seed` varies the noise."""
     canvas = _Canvas(Grid.covering(_FIELD, spacing_mm))
     _paint_body(canvas)
-    _paint_organs(canvas)
-    canvas.tubes([vessel("Aorta", [(52, 36, -125), (55, 40, 0), (62, 52, 115)], (9.5, 12))], 185)
-    canvas.tubes([vessel("Cava", [(18, 32, -125), (12, 30, 0), (12, 26, 90)], (11, 12))], 135)
+    organs = _paint_organs(canvas)
+    organs["aorta"] = canvas.tubes(
+        [vessel("Aorta", [(52, 36, -125), (55, 40, 0), (62, 52, 115)], (9.5, 12))], 185
+    )
+    organs["cava"] = canvas.tubes(
+        [vessel("Cava", [(18, 32, -125), (12, 30, 0), (12, 26, 90)], (11, 12))], 135
+    )
     artery = vessel("Mesenteric artery", [(54, 30, -32), (57, 2, -46), (60, -14, -100)], (3.6, 2.8))
     canvas.tubes([artery], 185)
     canvas.tubes(hepatic_veins(), 165)
-    portal = canvas.tubes(portal_tree(branching), VEIN)
+    organs["portal"] = canvas.tubes(portal_tree(branching), VEIN)
     noise = np.random.default_rng(seed).standard_normal(canvas.grid.shape, np.float32) * 26
     image = ndimage.gaussian_filter(canvas.image + noise, (0, 0.55, 0.55))
-    return Phantom(portal.with_array(image.round().astype(np.int16)), portal)
+    return Phantom(Volume(image.round().astype(np.int16), canvas.grid.affine), organs)
 
 
 class _Canvas:
@@ -53,15 +61,15 @@ class _Canvas:
         squares = sum(((place - middle) / radius) ** 2 for place, middle, radius in axes)
         return np.asarray((1 - np.sqrt(squares)) * min(radii))
 
-    def paint(self, depth_mm: np.ndarray, hu: float) -> None:
+    def paint(self, depth_mm: np.ndarray, hu: float) -> Volume:
+        """Returns the shape's mask."""
         near = np.broadcast_to(depth_mm > -1, self.grid.shape)
         share = np.minimum(np.broadcast_to(depth_mm, near.shape)[near] / 2 + 0.5, 1)
         self.image[near] += (hu - self.image[near]) * share
+        return Volume(np.broadcast_to(depth_mm > 0, self.grid.shape), self.grid.affine)
 
     def tubes(self, branches: list[Branch], hu: float) -> Volume:
-        depth = depth_inside(branches, self.grid, 1)
-        self.paint(depth.array, hu)
-        return depth.with_array(depth.array > 0)
+        return self.paint(depth_inside(branches, self.grid, 1).array, hu)
 
 
 def _cavity(canvas: _Canvas) -> np.ndarray:
@@ -91,15 +99,17 @@ def _paint_body(canvas: _Canvas) -> None:
     canvas.paint(canvas.ellipsoid((45, 95, 0), (8, 8, _ENDLESS)), 25)
 
 
-def _paint_organs(canvas: _Canvas) -> None:
+def _paint_organs(canvas: _Canvas) -> dict[str, Volume]:
     inside = _cavity(canvas) - 2
     lobes = np.logaddexp(
         canvas.ellipsoid((-30, 15, 4), (70, 84, 80)) / 8,
         canvas.ellipsoid((36, -40, 30), (70, 32, 40)) / 8,
     )
     hollow = canvas.ellipsoid((36, 8, -62), (72, 78, 66))
-    canvas.paint(np.minimum(np.minimum(8 * lobes, -hollow), inside), LIVER)
-    canvas.paint(canvas.ellipsoid((24, 14, 22), (18, 14, 26)), LIVER)  # The caudate lobe.
+    caudate = canvas.ellipsoid((24, 14, 22), (18, 14, 26))
+    liver = np.maximum(np.minimum(np.minimum(8 * lobes, -hollow), inside), caudate)
+    masks = {"liver": canvas.paint(liver, LIVER)}
+    masks["gallbladder"] = canvas.paint(canvas.ellipsoid((-20, -38, -34), (14, 22, 18)), 10)
     organs: list[tuple[Point, Point, float]] = [
         ((150, 62, 8), (26, 42, 52), 125),  # Spleen.
         ((-16, 66, -82), (27, 27, 50), 185),  # Kidneys and their sinuses.
@@ -108,7 +118,6 @@ def _paint_organs(canvas: _Canvas) -> None:
         ((102, 60, -72), (13, 9, 20), -40),
         ((112, -12, 18), (36, 36, 46), 80),  # Stomach wall and content.
         ((112, -12, 18), (31, 31, 41), 15),
-        ((-20, -38, -34), (14, 22, 18), 10),  # Gallbladder.
         ((4, -4, -62), (10, 11, 30), 60),  # Duodenum.
         ((112, -38, -78), (30, 18, 18), 70),  # Bowel.
         ((150, 8, -70), (15, 16, 42), 40),
@@ -117,3 +126,4 @@ def _paint_organs(canvas: _Canvas) -> None:
         canvas.paint(np.minimum(canvas.ellipsoid(centre, radii), inside), hu)
     pancreas: list[Point] = [(24, -10, -60), (42, -29, -40), (76, -21, -30), (124, 38, -18)]
     canvas.tubes([vessel("Pancreas", pancreas, (12, 9))], 100)
+    return masks

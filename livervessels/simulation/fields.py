@@ -12,15 +12,22 @@ Width = float | Tensor  # A standard deviation in mm: one number, or one for eac
 class Beams:
     """The samples of one scan. Its random numbers come from `random`, on any device."""
 
-    def __init__(self, probe: Probe, device: torch.device, random: Generator) -> None:
-        self.probe, self.device, self.random = probe, device, random
+    def __init__(
+        self, probe: Probe, device: torch.device, random: Generator, severity: float = 1
+    ) -> None:
+        self.probe, self.device, self.random, self._severity = probe, device, random, severity
         self.depth_mm = probe.depths_mm(device)
-        self.pitches_mm = probe.pitches_mm(self.depth_mm)
+        self.step_mm, frames, lines = probe.pitches_mm(self.depth_mm)
+        self.pitches_mm: list[Width] = [self.step_mm, frames, lines]
         self._noise = torch.Generator(device).manual_seed(int(random.integers(2**63)))
 
     def between(self, low: float, high: float, chance: float = 1) -> float:
         """A uniform draw, or zero when `chance` fails."""
         return float(self.random.uniform(low, high) * (self.random.random() < chance))
+
+    def flaw(self, best: float, worst: float, chance: float = 1) -> float:
+        """A draw for something that spoils the picture. A mild scan stays nearer `best`."""
+        return best + (worst - best) * self._severity * self.between(0, 1, chance)
 
     def normal(self, *shape: int) -> Tensor:
         return torch.randn(shape, generator=self._noise, device=self.device)
@@ -53,8 +60,8 @@ class Beams:
 
     def trailed(self, values: Tensor, length_mm: float) -> Tensor:
         """Each echo drawn out into the depth behind it."""
-        lags = self._lags(len(values)) * (self.pitches_mm[0] / length_mm)
-        weights = (-lags.clamp(0, 30)).exp() * (lags > 0) * (self.pitches_mm[0] / length_mm)
+        lags = self._lags(len(values)) * (self.step_mm / length_mm)
+        weights = (-lags.clamp(0, 30)).exp() * (lags > 0) * (self.step_mm / length_mm)
         return (weights @ values.flatten(1)).view(values.shape)
 
     def slant(self, depth: Tensor) -> Tensor:

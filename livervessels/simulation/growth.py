@@ -51,7 +51,7 @@ def _curve(
     length = np.linalg.norm(end - start)
     first, second = start + np.outer((0.25, 0.66), end - start)
     first += heading / max(float(np.linalg.norm(heading)), 1) * min(0.12 * length, 8)
-    first, second = (first, second) + random.normal(0, 0.09 * length, (2, 3))
+    first, second = random.normal([first, second], 0.09 * length)
     t = np.linspace(0, 1, round(length / STEP_MM) + 1)[1:, None]
     u = 1 - t
     return np.asarray(u**3 * start + 3 * u * u * t * first + 3 * u * t * t * second + t**3 * end)

@@ -4,7 +4,7 @@ Beam arrays are indexed (sample, frame, line). The probe's own frame has its axe
 volume's: along the sweep, into the body, and along the array.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import torch
@@ -29,6 +29,16 @@ class Probe:
     depth_mm: float
     beam_mm: float  # The standard deviation of the beam across the lines, 60 mm deep.
     shape: tuple[int, int, int] = (352, 96, 176)
+
+    def narrowed(self, share: float) -> "Probe":
+        """The middle of this sector, which costs less to simulate. A linear array stays whole."""
+        samples, frames, lines = self.shape
+        return replace(
+            self,
+            width=self.width * (1 if self.radius_mm == FLAT_MM else share),
+            sweep=self.sweep * share,
+            shape=(round(samples * share**0.6), round(frames * share), round(lines * share)),
+        )
 
     def depths_mm(self, device: torch.device) -> Tensor:
         return torch.linspace(0, self.depth_mm, self.shape[0], device=device)[:, None, None]
@@ -71,10 +81,10 @@ class Probe:
         return Box.around(rim.reshape(-1, 3).tolist())
 
 
-def random_probe(kind: str, on_liver: bool, random: Generator) -> Probe:
+def random_probe(kind: str, on_liver: bool, random: Generator, severity: float = 1) -> Probe:
     uniform = random.uniform
     depth = uniform(70, 130) if on_liver else uniform(120, 195)
-    beam = uniform(0.4, 1.0) if on_liver else uniform(0.6, 1.5)
+    beam = (0.4 if on_liver else 0.6) * (1 + uniform(0, 1.6) * severity)
     slid = FLAT_MM, uniform(60, 130) / FLAT_MM
     tilted = uniform(15, 50), uniform(0.5, 1.1)
     if kind == "linear":
@@ -95,7 +105,12 @@ def hold(body: Body, probe: Probe, gap_mm: float, random: Generator) -> np.ndarr
     for _ in range(20):
         tree = body.veins.portal if random.random() < 0.5 else body.veins.hepatic
         weights = tree.radii_mm**2 * np.where(liver.at(tree.points_lps) > -4, 1, 0.1)
-        aim = random.choice(tree.points_lps, p=weights / weights.sum()) + random.normal(0, 10, 3)
+        aim = random.choice(tree.points_lps, p=weights / weights.sum())
+        if random.random() < 0.3:  # The landmarks that operators look for.
+            aim = random.choice(
+                [body.veins.hepatic.points_lps[0], body.veins.ligament.points_lps[0]]
+            )
+        aim = aim + random.normal(0, 10, 3)
         beam = random.normal((0.3, 1, 0.15), (0.55, 0.25, 0.45))
         beam /= np.linalg.norm(beam)
         back = np.arange(200.0)

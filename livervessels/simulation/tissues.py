@@ -15,6 +15,9 @@ class Medium(NamedTuple):
     scatter: Tensor  # Power that comes back as speckle.
     specular: Tensor  # Power from walls that face the beam.
     loss: Tensor  # In dB a millimetre, there and back, beyond the liver's own.
+    eclipse: (
+        Tensor  # The same for narrow things, whose shadows fade as the aperture sees round them.
+    )
     lung: Tensor  # Where gas mirrors the beam.
     portal: Tensor  # The share of each sample that is this.
     hepatic: Tensor
@@ -25,8 +28,8 @@ class Medium(NamedTuple):
 class _Canvas:
     def __init__(self, beams: Beams) -> None:
         self.beams = beams
-        self.level, self.loss, self.specular = torch.zeros(
-            (3, *beams.probe.shape), device=beams.device
+        self.level, self.loss, self.eclipse, self.specular = torch.zeros(
+            (4, *beams.probe.shape), device=beams.device
         )
         self.fine, self.patchy, self.broad = (beams.texture(mm) for mm in (1.6, 5, 14))
         self.grain = beams.texture(beams.between(0.6, 1.2), beams.between(1.2, 3.5))
@@ -39,7 +42,7 @@ class _Canvas:
 
     def wall(self, depth: Tensor, level: Tensor, spread: float, offset_mm: float = 0.7) -> None:
         """A sheet just outside a surface, which echoes within `spread` radians of head-on."""
-        width = max(self.beams.between(0.3, 0.55), 0.7 * self.beams.pitches_mm[0])
+        width = max(self.beams.between(0.3, 0.55), 0.7 * self.beams.step_mm)
         away = ((depth + offset_mm) / width).square_() + self.beams.slant(depth) / spread**2
         self.specular += power(level + self._roughness - 4.343 * away)
 
@@ -51,23 +54,45 @@ def medium(body: Anatomy, points: Tensor, beams: Beams, wall_mm: float) -> Mediu
     # The gloss of all walls varies together, as it does with a scanner's frequency and filters.
     gloss = between(-4, 4) - between(10, 30, chance=0.12)
     lung = _surroundings(canvas, body, beyond_wall, on_liver=not wall_mm)
+    body = _with_cava_narrowed(canvas, body)
     liver = ramp(torch.minimum(body.liver, beyond_wall))
-    mottle = canvas.grain * between(0.5, 2.4) + canvas.fine * between(0, 1.2)
+    mottle = canvas.grain * beams.flaw(0.5, 2.6) + canvas.fine * between(0, 1.2)
     canvas.paint(liver, mottle + canvas.patchy * between(0, 1) + canvas.broad * between(0, 1.6), 0)
     capsule = between(6, 24) + gloss + between(0, 8) * (body.hu < -100) + 4 * canvas.broad
     canvas.wall(body.liver, capsule, between(0.25, 0.7), between(0.7, 1.8))
     canvas.wall(body.liver, capsule - between(0, 15), between(0.25, 0.6), between(2.5, 4.5))
     _fibres(canvas, body, liver, gloss)
     other = torch.maximum(_fluids(canvas, body, gloss), _masses(canvas, points, liver))
-    portal, hepatic, twigs = _veins(canvas, body, torch.minimum(beyond_wall - 2, -other - 1), gloss)
+    portal, hepatic, twigs = _veins(
+        canvas, body, torch.minimum(beyond_wall - 2, -other - 0.5), gloss
+    )
     if wall_mm:
         layers = beams.texture(between(0.6, 1.5), between(6, 20)) * between(3, 8)
         canvas.paint(ramp(-beyond_wall), layers + 2 * canvas.fine + between(-6, 6), 0)
         canvas.wall(-beyond_wall, canvas.patchy * 3 + between(4, 18), 0.6, 0)
     liver *= (1 - ramp(other)) * (1 - portal) * (1 - hepatic)
-    return Medium(
-        power(canvas.level), canvas.specular, canvas.loss, lung, portal, hepatic, liver, twigs
+    echoes = power(canvas.level), canvas.specular
+    return Medium(*echoes, canvas.loss, canvas.eclipse, lung, portal, hepatic, liver, twigs)
+
+
+def _with_cava_narrowed(canvas: _Canvas, body: Anatomy) -> Anatomy:
+    """Breathing and the probe's pressure flatten the cava, and can close it. The liver follows."""
+    beams, between = canvas.beams, canvas.beams.between
+    closing_mm = (canvas.broad * between(0, 4) + between(0, 7)).clamp_(min=0) * between(1, 1, 0.6)
+    samples = torch.arange(len(closing_mm), device=beams.device)[:, None, None]
+    front, back = (
+        body.cava.gather(
+            0,
+            (samples + side * closing_mm / beams.step_mm)
+            .round_()
+            .long()
+            .clamp_(0, len(samples) - 1),
+        )
+        for side in (-1, 1)
     )
+    cava = torch.minimum(front, back) + between(-1.5, 0.5)
+    vacated = torch.minimum(torch.minimum(body.cava + 2, -cava), body.liver + 5.5)
+    return body._replace(cava=cava, liver=torch.maximum(body.liver, vacated))
 
 
 def _surroundings(canvas: _Canvas, body: Anatomy, beyond_wall: Tensor, on_liver: bool) -> Tensor:
@@ -95,8 +120,13 @@ def _surroundings(canvas: _Canvas, body: Anatomy, beyond_wall: Tensor, on_liver:
 def _fibres(canvas: _Canvas, body: Anatomy, liver: Tensor, gloss: float) -> None:
     """The round ligament, fissures and specks: bright, and often with a shadow."""
     between = canvas.beams.between
-    cord = ramp(body.ligament + canvas.patchy * 0.8 + between(-2.5, 1), 1.5)
-    canvas.paint(cord, canvas.grain * 3 + between(3, 14), between(0.3, 2.5, chance=0.85))
+    cord = body.ligament + canvas.patchy * 0.8 + between(-2.5, 1)
+    if between(0, 1) < 0.35:  # A cord is seldom in view, so scars stand in for it.
+        scars = canvas.beams.texture(between(4, 7), between(6, 12)) - between(2, 2.7)
+        cord = torch.maximum(cord, torch.minimum(5 * scars, body.liver))
+    dense = ramp(cord, 1.5)
+    canvas.paint(dense, canvas.grain * 3 + between(3, 16), 0)
+    canvas.eclipse += dense * between(0.5, 3.5, chance=0.9)
     if between(0, 1) < 0.6:
         sheet = canvas.beams.texture(45) * 30 + between(-15, 15)
         extent = ramp(canvas.broad - between(0, 1), 0.6) * liver
@@ -111,8 +141,8 @@ def _fluids(canvas: _Canvas, body: Anatomy, gloss: float) -> Tensor:
     between = canvas.beams.between
     bile = body.gallbladder - between(0, 4, chance=0.4)
     canvas.paint(ramp(bile + between(1, 3), 1), canvas.fine * 2 + between(2, 12), 0.2)
-    blood = torch.minimum(body.blood + canvas.patchy * between(0, 1.2), -body.liver - 2)
-    fluid = torch.maximum(bile, blood)
+    blood = torch.minimum(body.blood + canvas.patchy * between(0, 0.6), -body.liver - 2)
+    fluid = torch.maximum(bile, blood.minimum(-body.cava - 2))
     canvas.paint(ramp(fluid), canvas.patchy * 2 + between(-35, -14), between(-0.35, -0.05))
     canvas.wall(fluid, canvas.broad * 3 + between(6, 22) + gloss, between(0.25, 0.6))
     return fluid
@@ -148,27 +178,31 @@ def _veins(
     """Portal veins lie in a bright sheath; hepatic ones echo only where they face the beam."""
     between = canvas.beams.between
     ripple = canvas.patchy * between(0, 0.2)
-    # Breathing and the probe's pressure narrow the hepatic veins, and can close the cava.
-    cava = body.cava - (canvas.broad * 1.2 + between(-1, 5.5, chance=0.6)).clamp_(0, 5.5)
-    hepatic = torch.maximum(body.hepatic + ripple + between(-0.35, 0.5), cava).minimum(room)
+    cava = body.cava.minimum(room)
+    hepatic = torch.maximum(body.hepatic + ripple + between(-0.3, 0.5), cava).minimum(room)
     wider = between(-0.2, 0.5)
     portal = (body.portal + ripple + wider).minimum(room).minimum(-hepatic - 1)
     twigs = body.twigs.minimum(room)
-    blood = canvas.broad * 3 + canvas.grain * 2 + between(-32, -9)
+    blood = canvas.broad * 3 + canvas.grain * 2 + canvas.beams.flaw(-34, -9)
 
     canvas.paint(ramp(twigs + 0.3) * 0.4, canvas.broad * 6 + between(-8, 4), 0)
     canvas.wall(twigs, canvas.broad * 4 + between(6, 19) + gloss, between(0.12, 0.4), 0.4)
-    sheath = body.sheath + canvas.patchy * between(0.1, 0.7) + wider + between(-0.2, 0.9)
-    dense = (canvas.broad + between(-0.5, 1)).clamp_(min=0) * between(0, 0.9)
+    sheath = body.sheath + canvas.patchy * between(0.1, 0.7) + wider + between(0, 1.2)
+    dense = (canvas.broad + between(-0.5, 1)).clamp_(min=0) * canvas.beams.flaw(0, 1.4)
     bright = canvas.grain * 2 + canvas.patchy * 2 + between(0, 9) + max(-gloss - 6, 0) / 5
     # Even a sheath fades where the beam runs along it.
     fading = 1 - canvas.beams.slant(body.portal) * between(0.2, 1.3)
-    canvas.paint(ramp(sheath.minimum(room), 1), bright * fading, dense)
-    canvas.wall(portal, canvas.patchy * 2 + between(11, 23) + gloss, between(0.2, 0.5), 0.9)
-    grazed = ramp(hepatic + 1) * between(0, 0.5, chance=0.5)
-    canvas.loss += grazed
+    canvas.paint(ramp(sheath.minimum(room), 1), bright * fading, 0)
+    canvas.eclipse += ramp(sheath.minimum(room), 1) * ramp(-portal) * dense
+    canvas.wall(
+        portal, canvas.patchy * 2 + between(11, 23) + gloss, between(0.2, 0.5), between(1, 1.7)
+    )
+    canvas.eclipse += ramp(hepatic + 1) * ramp(-hepatic) * between(0, 0.8, chance=0.5)
     canvas.paint(ramp(cava + between(0, 1.5), 1) * (1 - ramp(hepatic)), between(0, 7), 0.1)
-    canvas.wall(hepatic, canvas.broad * 2.5 + between(5, 19) + gloss, between(0.1, 0.33))
+    glint = canvas.broad * 2.5 + between(7, 22) + gloss
+    canvas.wall(hepatic, glint, between(0.1, 0.3), between(0.8, 1.5))
+    glint = canvas.broad * 3 + between(8, 28) + gloss - 30 * ramp(body.hepatic + 2)
+    canvas.wall(cava, glint, between(0.2, 0.6), between(1, 2))
     lumens = ramp(portal), ramp(hepatic)
     canvas.paint(torch.maximum(*lumens), blood, between(-0.25, 0.05))
     return *lumens, ramp(twigs + 0.3)

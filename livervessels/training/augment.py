@@ -32,19 +32,30 @@ def appearance(
     if random.random() < 0.6:
         # Iodine scales what lies above plain soft tissue; smoothing spares the noise.
         iodine = (_blurred(image) - UNENHANCED_HU).clamp(0, 200)
-        image = image + iodine * random.uniform(-0.5, 1.0)
+        weak = random.random() < 0.2
+        image = image + iodine * (
+            random.uniform(-0.9, -0.4) if weak else random.uniform(-0.55, 1.2)
+        )
     if random.random() < 0.4:
-        image = image + _blurred(liver) * random.uniform(-45, 20)
+        image = image + _blurred(liver) * random.uniform(-55, 40)
+    if vein is not None and random.random() < 0.08:
+        image = _with_thrombus(image, vein, random)
     if random.random() < 0.25:
         image = _with_tumours(image, liver if vein is None else liver * (1 - vein), random)
-    if vein is not None and random.random() < 0.15:
+    if vein is not None and random.random() < 0.2:
         image = _with_metal(image, spacing_mm, random)
-    if vein is not None and random.random() < 0.08:
+    if vein is not None and random.random() < 0.12:
         image = _with_stent(image, vein, spacing_mm, random)
     image = (image - 60) * random.uniform(0.85, 1.15) + 60 + random.normal(0, 10)
     if random.random() < 0.5:
         noise = to_tensor(random.standard_normal(tuple(image.shape), np.float32))
-        image = image + noise * random.uniform(0, 30 / max(spacing_mm, 1.5))
+        image = image + noise * random.uniform(0, 36 / max(spacing_mm, 1.2))
+    if vein is not None and random.random() < 0.1:  # Arms down: streaks from side to side.
+        streaks = to_tensor(random.standard_normal((1, 1, len(image) // 3, image.shape[1], 3)))
+        streaks = functional.interpolate(streaks, tuple(image.shape), mode="trilinear")[0, 0]
+        image = image + streaks * random.uniform(5, 30)
+    if vein is not None and random.random() < 0.15:
+        image = _in_thick_slices(image, random.uniform(3.5, 6) / spacing_mm)
     if spacing_mm < 2 and random.random() < 0.15:
         image = _blurred(image, (0,) if random.random() < 0.6 else (0, 1, 2))
     return image
@@ -90,6 +101,21 @@ def _with_tumours(image: Tensor, liver: Tensor, random: Generator) -> Tensor:
     blobs = _field(shape, int(random.integers(4, 9)), random)[0] - random.uniform(0.2, 1.0)
     texture = _field(shape, int(random.integers(10, 30)), random)[0] * random.uniform(0, 35)
     return image + (blobs * 8).clamp(0, 1) * _blurred(liver) * (texture + random.uniform(-70, 35))
+
+
+def _with_thrombus(image: Tensor, vein: Tensor, random: Generator) -> Tensor:
+    """Clot in stretches of the vein, which still count as vein."""
+    clot = _field(tuple(image.shape), int(random.integers(4, 8)), random)[0] - random.uniform(
+        0.2, 0.9
+    )
+    share = (clot * 6).clamp(0, 1) * vein
+    return image + share * (random.uniform(30, 80) - _blurred(image))
+
+
+def _in_thick_slices(image: Tensor, voxels_a_slice: float) -> Tensor:
+    count = round(len(image) / voxels_a_slice)
+    slices = functional.adaptive_avg_pool3d(image[None, None], (count, *image.shape[1:]))
+    return functional.interpolate(slices, tuple(image.shape), mode="trilinear")[0, 0]
 
 
 def _with_metal(image: Tensor, spacing_mm: float, random: Generator) -> Tensor:

@@ -76,16 +76,6 @@ def score_stages(
     yield "with centerline", scores(stages.select(smooth, location, settings), probability)
 
 
-def summarise(cases: list[Scores]) -> dict[str, Scores]:
-    """Each measure's median and worst case."""
-    summary: dict[str, Scores] = {"median": {}, "worst": {}}
-    for name in dict.fromkeys(name for case in cases for name in case):
-        values = [case[name] for case in cases if name in case]
-        summary["median"][name] = float(np.median(values))
-        summary["worst"][name] = min(values) if name.endswith("dice") else max(values)
-    return summary
-
-
 def _tree_scores(tree: Volume, reference: Reference) -> Scores:
     tree = tree.padded_to(reference.tree.grid)
     (box,) = ndimage.find_objects(reference.vein.array.astype(np.uint8))

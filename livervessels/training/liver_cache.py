@@ -18,10 +18,10 @@ _STEPS = dict.fromkeys((*Organs._fields, *Surroundings._fields), _DEPTH_STEP_MM)
 
 def write_liver(cache: Path, name: str, liver: Liver) -> None:
     arrays: dict[str, Any] = {"variants": len(liver.veins)}
-    for group in filter(None, (liver.organs, liver.surroundings)):
-        for part, volume in group._asdict().items():
-            arrays[part] = np.rint(volume.array / _STEPS[part]).astype(np.int8)
-            arrays[f"{part}_affine"] = volume.affine
+    around = liver.surroundings._asdict() if liver.surroundings else {}
+    for part, volume in (liver.organs._asdict() | around).items():
+        arrays[part] = np.rint(volume.array / _STEPS[part]).astype(np.int8)
+        arrays[f"{part}_affine"] = volume.affine
     for variant, veins in enumerate(liver.veins):
         for part, tree in veins._asdict().items():
             rows = np.rint(np.vstack([tree.points_lps.T, tree.radii_mm]) / _TREE_STEP_MM)

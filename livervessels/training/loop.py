@@ -15,6 +15,7 @@ from livervessels.methods.model import Model
 from livervessels.methods.networks import Network, build_network
 from livervessels.training.batches import Cases, batches
 from livervessels.training.losses import soft_dice, total_loss
+from livervessels.training.optimisers import make_optimiser
 from livervessels.training.patches import Batch
 from livervessels.training.recipes import Recipe
 from livervessels.values.atomic import replacing
@@ -54,14 +55,14 @@ def train(
         raise InputError("Every patient is held out, so none is left to train on.")
     torch.manual_seed(run.seed)
     network = build_network(recipe.spec).to(device)
-    optimiser = _optimiser(recipe, network)
+    optimiser = make_optimiser(recipe, network)
     record: dict[str, Any] = {
         "recipe": asdict(recipe),
         "seed": run.seed,
         "patients": sorted({case.patient for case in seen}),
     }
     if run.start:
-        if run.start.spec != recipe.spec:
+        if replace(run.start.spec, spacing_mm=recipe.spec.spacing_mm) != recipe.spec:
             raise InputError("The model to start from is not the network that the preset trains.")
         if leaks := run.held_out.intersection(run.start.training["patients"]):
             raise InputError(f"The model to start from has seen {', '.join(sorted(leaks))}.")
@@ -113,16 +114,8 @@ def _set_mode(network: Network, frozen_norm: bool) -> None:
             module.eval()
 
 
-def _optimiser(recipe: Recipe, network: Network) -> torch.optim.Optimizer:
-    if recipe.optimiser == "sgd":
-        return torch.optim.SGD(network.parameters(), recipe.learning_rate, momentum=0.9)
-    if recipe.optimiser == "adam":
-        return torch.optim.Adam(network.parameters(), recipe.learning_rate)
-    return torch.optim.AdamW(network.parameters(), recipe.learning_rate, weight_decay=0.03)
-
-
 def _learning_rate(recipe: Recipe, step: int, share_done: float) -> float:
-    if recipe.optimiser != "adamw":
+    if recipe.optimiser in ("sgd", "adam"):
         return recipe.learning_rate
     return recipe.learning_rate * min(
         step / WARM_UP_STEPS, (1 + math.cos(math.pi * share_done)) / 2

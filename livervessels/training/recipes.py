@@ -16,7 +16,7 @@ class Recipe:
     batch: int
     steps: int
     learning_rate: float
-    optimiser: str = "adamw"  # With warm-up and cosine decay; "sgd" and "adam" have no schedule.
+    optimiser: str = "adamw"  # Or "muon", also with cosine decay; or "sgd" or "adam", with none.
     dice_loss: bool = True
     entropy_loss: bool = True
     side_loss: float = 0.6  # The weight of all structures but the first, together.
@@ -31,6 +31,8 @@ class Recipe:
     decoys: float = 0.0  # The share of patches with no anatomy, or mirrored anatomy.
     turn_degrees: float = 10.0  # How far an ultrasound patch is turned off the beam,
     any_pose: float = 0.0  # and the share of patches that lie in any direction.
+    patches_a_scan: int = 14  # How many patches each simulated scan yields.
+    scan_share: float = 1.0  # How much of a probe's width and sweep is simulated.
 
 
 _LOCATOR = Recipe(
@@ -92,7 +94,10 @@ _US_UNET = Recipe(
     patch=(96, 96, 96),
     batch=8,
     steps=20_000,
-    learning_rate=4e-3,
+    learning_rate=5e-3,
+    optimiser="muon",
+    centred=0,
+    jitter_mm=18,
     side_loss=1.2,
     turn_degrees=22,
     any_pose=0.15,
@@ -101,8 +106,8 @@ _US_REDUCED = replace(
     _US_UNET,
     spec=replace(_US_UNET.spec, architecture="reduced", window=(0.0, 6.0), options={}, gamma=1.0),
     batch=4,
-    learning_rate=8e-3,
 )
+
 
 RECIPES = {
     "locator": _LOCATOR,
@@ -111,6 +116,17 @@ RECIPES = {
     "locator-refine": replace(_LOCATOR, learning_rate=3e-3, decoys=0.2, freeze_norm_after=0.5),
     "unet-refine": replace(
         _UNET, steps=14_000, learning_rate=2.5e-3, core_loss=0.25, freeze_norm_after=0.5
+    ),
+    "unet-fine": replace(
+        _UNET,
+        spec=replace(_UNET.spec, spacing_mm=1.2),
+        patch=(64, 80, 96),
+        batch=4,
+        steps=20_000,
+        learning_rate=3e-3,
+        optimiser="muon",
+        core_loss=0.15,
+        freeze_norm_after=0.7,
     ),
     "triplanar": _TRIPLANAR,
     # 20 epochs of 10,000 patches a plane from each of the paper's 63 training scans.
@@ -126,6 +142,18 @@ RECIPES = {
         jitter_mm=0,
     ),
     "us-unet": _US_UNET,
+    "us-unet-refine": replace(_US_UNET, patch=(112, 128, 112), learning_rate=4e-3),
+    # Small patches of narrow scans, most of them on a vein.
+    "us-unet-cpu": replace(
+        _US_UNET,
+        patch=(48, 64, 64),
+        batch=2,
+        steps=2000,
+        learning_rate=1e-3,
+        freeze_norm_after=0,
+        centred=0.75,
+        scan_share=0.6,
+    ),
     "us-reduced": _US_REDUCED,
     # 217 epochs of 20 patches from each of the paper's 45 training volumes.
     "thomson2019": replace(

@@ -1,13 +1,14 @@
 """Drawing training patches from ultrasound scans that are simulated as training goes."""
 
 from functools import lru_cache
+from typing import NamedTuple
 
 import numpy as np
 import torch
 from numpy.random import Generator
 from torch import Tensor
 
-from livervessels.methods.resample import rotation
+from livervessels.methods.resample import rotation, to_array
 from livervessels.simulation.body import Body, random_body
 from livervessels.simulation.liver import Liver
 from livervessels.simulation.scan import SEEN_DB, Scan, simulate_scan
@@ -15,7 +16,13 @@ from livervessels.training.patches import UNKNOWN, Batch
 from livervessels.training.recipes import Recipe
 from livervessels.values.volume import Grid
 
-PATCHES_A_SCAN, SCANS_A_BODY = 8, 6
+POOL, SCANS_A_BODY = 16, 14
+
+
+class _Source(NamedTuple):
+    scan: Scan
+    mean: Tensor  # Of what it shows.
+    veins: np.ndarray  # Points in its visible veins, if the recipe centres patches on them.
 
 
 class ScanSampler:
@@ -25,15 +32,16 @@ class ScanSampler:
         self, livers: list[Liver], recipe: Recipe, seed: int, device: torch.device
     ) -> None:
         self._livers, self._recipe, self._seed, self._device = livers, recipe, seed, device
-        self._pool = 2 * recipe.batch
-        self._scan = lru_cache(2 * self._pool)(self._simulate)
-        self._body = lru_cache(self._pool // SCANS_A_BODY + 2)(self._build)
+        self._scans: dict[int, _Source] = {}
+        self._body = lru_cache(POOL // SCANS_A_BODY + 1)(self._build)
 
     def __getitem__(self, step: int) -> Batch:
         random = np.random.default_rng([self._seed, 0, step])
-        first = step * self._recipe.batch // PATCHES_A_SCAN
-        chosen = first + random.choice(self._pool, self._recipe.batch, replace=False)
-        patches = [self._patch(*self._scan(int(number)), random) for number in np.sort(chosen)]
+        first = step * self._recipe.batch // self._recipe.patches_a_scan
+        chosen = (first + np.resize(random.permutation(POOL), self._recipe.batch)).tolist()
+        self._scans = {number: scan for number, scan in self._scans.items() if number >= first}
+        self._scans |= {number: self._simulate(number) for number in set(chosen) - set(self._scans)}
+        patches = [self._patch(self._scans[number], random) for number in chosen]
         images, targets = map(torch.stack, zip(*patches, strict=True))
         return Batch(self._recipe.spec.normalised(images[:, None]), targets)
 
@@ -42,18 +50,23 @@ class ScanSampler:
         liver = self._livers[random.integers(len(self._livers))]
         return random_body(liver, self._livers, self._device, random)
 
-    def _simulate(self, number: int) -> tuple[Scan, Tensor]:
-        """A scan, and the mean of what it shows."""
+    def _simulate(self, number: int) -> _Source:
         random = np.random.default_rng([self._seed, 2, number])
         voxel_mm = self._recipe.spec.spacing_mm * random.uniform(0.5, 1.7)
-        scan = simulate_scan(self._body(number // SCANS_A_BODY), random, voxel_mm=voxel_mm)
+        body = self._body(number // SCANS_A_BODY)
+        scan = simulate_scan(body, random, share=self._recipe.scan_share, voxel_mm=voxel_mm)
+        grey, portal, hepatic, _, _, margin = scan.beams
         _, frames, lines = scan.probe.pitches_mm(scan.probe.depths_mm(self._device))
-        weights = (scan.beams[0] > 1e-3) * (frames * lines)
-        return scan, ((scan.beams[0] * weights).sum() + 1e-3) / (weights.sum() + 1e-3)
+        weights = (grey > 1e-3) * (frames * lines)
+        veins = np.empty((0, 3))
+        if self._recipe.centred:
+            seen = (portal + hepatic > 0.5) & (margin > SEEN_DB)
+            veins = to_array(scan.probe.points(self._device)[seen][::50])
+        return _Source(scan, ((grey * weights).sum() + 1e-3) / (weights.sum() + 1e-3), veins)
 
-    def _patch(self, scan: Scan, mean: Tensor, random: Generator) -> tuple[Tensor, Tensor]:
-        channels = scan.on(self._place(scan, random))
-        if random.random() < 0.25:  # The volume ends here, through whatever lies in the way.
+    def _patch(self, source: _Source, random: Generator) -> tuple[Tensor, Tensor]:
+        channels = source.scan.on(self._place(source, random))
+        if random.random() < 0.12:  # The volume ends here, through whatever lies in the way.
             axis = int(random.integers(1, 4))
             count = int(random.integers(1, channels.shape[axis] // 3))
             channels.narrow(axis, -count * int(random.integers(2)), count).zero_()
@@ -63,18 +76,23 @@ class ScanSampler:
         targets *= margin > 0
         doubtful = ((margin > 0) & (margin < 1.5 * SEEN_DB)) & (targets > 0.1)
         targets.masked_fill_(doubtful | ((twigs > 0.3) & (maps["vessel"] < 0.1)), UNKNOWN)
-        image = grey / mean
+        image = grey / source.mean
         if self._recipe.augment:
             image = image ** np.exp(random.normal(0, 0.15)) * np.exp(random.normal(0, 0.2))
         return image, targets
 
-    def _place(self, scan: Scan, random: Generator) -> Grid:
+    def _place(self, source: _Source, random: Generator) -> Grid:
         """Mostly with the beam running down the second axis, as the pipeline turns a volume."""
-        recipe = self._recipe
-        where = random.uniform((0.25, -0.5, -0.5), (0.7, 0.5, 0.5)) * (scan.probe.depth_mm, 1, 1)
-        centre = np.array(scan.probe.point(*torch.tensor(where)).tolist())
+        recipe, probe = self._recipe, source.scan.probe
+        where = random.uniform((0.15, -0.5, -0.5), (0.8, 0.5, 0.5)) * (probe.depth_mm, 1, 1)
+        centre = np.array(probe.point(*torch.tensor(where)).tolist())
+        if len(source.veins) and random.random() < recipe.centred:
+            # Half-way to the sector's axis, or much of the patch would be empty.
+            centre = random.choice(source.veins) * (0.4, 1, 0.5)
+            centre += random.uniform(-1, 1, 3) * (0.3, 1, 0.5) * recipe.jitter_mm
         axes = rotation(np.radians(random.uniform(-1, 1, 3) * recipe.turn_degrees))
-        axes = axes @ rotation(np.array([0, random.integers(4) * np.pi / 2, 0]))
+        quarters = random.integers(4)
+        axes = axes @ rotation(np.array([0, quarters * np.pi / 2, 0]))
         if random.random() < recipe.any_pose:
             upside_down = np.diag([1, -1, 1])
             axes = axes @ (

@@ -4,6 +4,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 _FLIP = np.array([-1.0, -1.0, 1.0, 1.0])
+RAS_TO_LPS = np.diag(_FLIP)
 
 
 def flip_points(points: ArrayLike) -> np.ndarray:
@@ -13,7 +14,7 @@ def flip_points(points: ArrayLike) -> np.ndarray:
 
 def affine_from_ras(ijk_to_ras: np.ndarray) -> np.ndarray:
     """A `Volume`'s affine from an (i, j, k) to RAS matrix."""
-    return np.asarray((_FLIP[:, None] * ijk_to_ras)[:, [2, 1, 0, 3]])
+    return np.asarray((RAS_TO_LPS @ ijk_to_ras)[:, [2, 1, 0, 3]])
 
 
 affine_to_ras = affine_from_ras  # The conversion is its own inverse.

@@ -25,6 +25,13 @@ def place(image: sitk.Image, affine: np.ndarray) -> None:
     image.SetOrigin(affine[:3, 3].tolist())
 
 
+def write_itk(image: sitk.Image, path: Path, image_io: str = "NrrdImageIO") -> None:
+    try:
+        sitk.WriteImage(image, path, useCompression=True, compressionLevel=1, imageIO=image_io)
+    except RuntimeError as error:
+        raise OSError(0, "writing failed, perhaps because the disk is full", path.name) from error
+
+
 @contextmanager
 def quiet_itk() -> Iterator[None]:
     """ITK's readers print their complaints, file names included, straight to standard error."""

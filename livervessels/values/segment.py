@@ -5,6 +5,9 @@ from dataclasses import dataclass
 from livervessels.values.volume import Volume
 
 CURVE_COLOUR = (1.0, 0.75, 0.1)
+PORTAL_VEIN = ("32764006", "Portal vein")
+HEPATIC_VEIN = ("8993003", "Hepatic vein")
+LIVER = ("10200004", "Liver")
 
 
 @dataclass(frozen=True, eq=False)
@@ -16,6 +19,7 @@ class Segment:
     colour: tuple[float, float, float]
     concept: tuple[str, str]
     mask: Volume
+    prominence: float = 1.0  # Less makes it fainter, so that other segments show through it.
 
     @property
     def terminology(self) -> str:

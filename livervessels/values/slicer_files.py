@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import SimpleITK as sitk
 
-from livervessels.values.itk import place
+from livervessels.values.itk import place, write_itk
 from livervessels.values.segment import CURVE_COLOUR, Segment
 from livervessels.values.tree import Branch
 from livervessels.values.volume import Grid
@@ -18,31 +18,36 @@ _MARKUPS_SCHEMA = (
 
 
 def write_segmentation(segments: list[Segment], grid: Grid, path: Path) -> None:
-    """Write a .seg.nrrd on `grid`, with a layer for each segment so that they may overlap."""
-    layers = np.zeros((*grid.shape, len(segments)), np.uint8)
+    """Write a .seg.nrrd on `grid`. A segment that overlaps an earlier one starts a new layer."""
+    layers: list[np.ndarray] = []
     fields = {
         "Segmentation_MasterRepresentation": "Binary labelmap",
         "Segmentation_ContainedRepresentationNames": "Binary labelmap|",
         "Segmentation_ReferenceImageExtentOffset": "0 0 0",
     }
-    for layer, segment in enumerate(segments):
-        window = grid.window_of(segment.mask.grid)
-        layers[window][..., layer] = segment.mask.array
+    for number, segment in enumerate(segments):
+        window, mask = grid.window_of(segment.mask.grid), segment.mask.array > 0
+        if not layers or np.logical_and(layers[-1][window], mask).any():
+            layers.append(np.zeros(grid.shape, np.uint8))
+            label = 0
+        label += 1
+        np.copyto(layers[-1][window], label, where=mask)
         described = {
             "ID": segment.id,
             "Name": segment.name,
             "Color": " ".join(map(str, segment.colour)),
-            "Layer": layer,
-            "LabelValue": 1,
+            "Layer": len(layers) - 1,
+            "LabelValue": label,
             "Extent": " ".join(f"{part.start} {part.stop - 1}" for part in window[::-1]),
             "Tags": f"TerminologyEntry:{segment.terminology}|",
         }
-        fields |= {f"Segment{layer}_{key}": str(value) for key, value in described.items()}
-    image = sitk.GetImageFromArray(layers, isVector=True)
+        fields |= {f"Segment{number}_{key}": str(value) for key, value in described.items()}
+    layered = len(layers) > 1
+    image = sitk.GetImageFromArray(np.stack(layers, -1) if layered else layers[0], layered)
     place(image, grid.affine)
     for key, value in fields.items():
         image.SetMetaData(key, value)
-    sitk.WriteImage(image, path, useCompression=True, compressionLevel=1)
+    write_itk(image, path)
 
 
 def write_curves(branches: list[Branch], path: Path) -> None:

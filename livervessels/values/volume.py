@@ -41,6 +41,10 @@ class Box:
     def corners(self) -> np.ndarray:
         return np.array(list(itertools.product(*zip(self.low, self.high, strict=True))))
 
+    @property
+    def centre(self) -> np.ndarray:
+        return np.asarray((self.low + self.high) / 2)
+
     def grown(self, margin_mm: float) -> Box:
         return Box(self.low - margin_mm, self.high + margin_mm)
 
@@ -68,6 +72,16 @@ class Grid:
         affine[:3, :3] = np.diag(spacing)[:, ::-1]
         affine[:3, 3] = (box.low + box.high - (counts - 1) * spacing) / 2
         return cls(tuple(counts[::-1].tolist()), affine)
+
+    @classmethod
+    def turned(
+        cls, points_lps: np.ndarray, axes_lps: ArrayLike, spacing_mm: float, margin_mm: float = 0
+    ) -> Grid:
+        """The grid around some points whose array axes are the orthonormal rows of `axes_lps`."""
+        turn = np.eye(4)
+        turn[:3, :3] = np.asarray(axes_lps)[::-1].T
+        own = cls.covering(Box.around(points_lps @ turn[:3, :3]).grown(margin_mm), spacing_mm)
+        return cls(own.shape, turn @ own.affine)
 
     @classmethod
     def of_box(cls, centre_lps: ArrayLike, edges_lps: ArrayLike) -> Grid:
@@ -128,6 +142,12 @@ class Grid:
         start = np.rint(self.to_index(part.affine[:3, 3])).astype(int)
         return tuple(map(slice, start.tolist(), (start + part.shape).tolist()))
 
+    def coarsened(self, factors: np.ndarray, partial: bool = False) -> Grid:
+        """The grid of blocks of `factors` voxels. With `partial`, incomplete last blocks count."""
+        affine = self.affine @ np.diag([*factors, 1])
+        affine[:3, 3] = self.to_lps((factors - 1) / 2)
+        return Grid(tuple(((self.shape + partial * (factors - 1)) // factors).tolist()), affine)
+
     def cropped(self, window: Window) -> Grid:
         affine = self.affine.copy()
         affine[:3, 3] = self.to_lps([part.start for part in window])
@@ -152,6 +172,18 @@ class Volume:
         window = self.grid.window(box)
         return Volume(self.array[window], self.grid.cropped(window).affine)
 
+    def reordered(self) -> Volume:
+        """The same voxels, not copied, in the one order that runs nearest to z, y and x."""
+        axes = self.affine[2::-1, :3] / self.grid.spacing_mm
+        orders = itertools.permutations(range(3))
+        order = list(max(orders, key=lambda order: np.abs(axes[:, order]).trace().round(6)))
+        array, affine = self.array.transpose(order), self.affine[:, [*order, 3]]
+        for axis in np.flatnonzero(axes[:, order].diagonal() < 0):
+            array = np.flip(array, axis)
+            affine[:, 3] += affine[:, axis] * (array.shape[axis] - 1)
+            affine[:, axis] *= -1
+        return Volume(array, affine)
+
     def padded_to(self, grid: Grid) -> Volume:
         """This volume inside zeros on `grid`, of which its own grid must be a part."""
         array = np.zeros(grid.shape, self.array.dtype)
@@ -172,3 +204,9 @@ class Volume:
         clipped = np.clip(index, 0, np.array(self.array.shape) - 1)
         values = self.array[tuple(np.moveaxis(clipped, -1, 0))]
         return np.where((index == clipped).all(axis=-1), values, values.dtype.type(0))
+
+
+def check_geometry(volume: Volume) -> None:
+    check_shape(volume.array.shape, colour=np.iscomplexobj(volume.array))
+    if not np.isfinite(volume.affine).all() or volume.grid.voxel_ml == 0:
+        raise InputError("The image's header gives its voxels no valid size or position.")

@@ -14,10 +14,10 @@ from livervessels.worker.requirements import REQUIREMENTS, missing_modules
 _SLICERS_OWN = ("numpy", "scipy")
 
 
-def node_selector(node_type: str, none_text: str | None = None) -> "qt.QWidget":
-    """A selector of exactly this type. With `none_text` it is optional."""
+def node_selector(node_types: list[str], none_text: str | None = None) -> "qt.QWidget":
+    """A selector of exactly these types. With `none_text` it is optional."""
     selector = slicer.qMRMLNodeComboBox()
-    selector.nodeTypes = [node_type]
+    selector.nodeTypes = node_types
     selector.showChildNodeTypes = False
     selector.addEnabled = selector.removeEnabled = False
     selector.noneEnabled = none_text is not None
@@ -25,6 +25,13 @@ def node_selector(node_type: str, none_text: str | None = None) -> "qt.QWidget":
         selector.noneDisplay = none_text
     selector.setMRMLScene(slicer.mrmlScene)
     return selector
+
+
+def file_chooser(name_filter: str) -> "qt.QWidget":
+    chooser = ctk.ctkPathLineEdit()
+    chooser.filters = ctk.ctkPathLineEdit.Files
+    chooser.nameFilters = [name_filter]
+    return chooser
 
 
 def section(title: str, collapsed: bool = False) -> "qt.QWidget":

@@ -1,33 +1,24 @@
 """The button that starts a run, with its progress bar, Cancel and status line."""
 
 from collections.abc import Callable
-from typing import Protocol
 
 import qt
 
 from livervessels.scene.outputs import SceneResult
 from livervessels.values.errors import InputError, WorkerError
+from livervessels.worker.scene_run import SceneRun
 
 POLL_MS = 40
-
-
-class Run(Protocol):
-    @property
-    def progress(self) -> tuple[str, float]: ...
-
-    def poll(self) -> SceneResult | None: ...
-
-    def cancel(self) -> None: ...
 
 
 class RunPanel:
     """Polls a run from a timer, so the interface stays live. `widget` goes into a layout."""
 
     def __init__(
-        self, title: str, start: Callable[[], Run], finished: Callable[[SceneResult], None]
+        self, title: str, start: Callable[[], SceneRun], finished: Callable[[SceneResult], None]
     ) -> None:
         self._start, self._finished = start, finished
-        self._run: Run | None = None
+        self._run: SceneRun | None = None
         self._obstacle = ""
         self.widget = qt.QWidget()
         self.button = qt.QPushButton(title)

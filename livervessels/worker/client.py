@@ -7,14 +7,13 @@ import signal
 import subprocess
 import sys
 import tempfile
+import time
 import weakref
 from pathlib import Path
+from typing import Any
 
 import livervessels
-from livervessels.ct.result import PortalResult
-from livervessels.ct.settings import PortalSettings
 from livervessels.values.errors import InputError, WorkerError
-from livervessels.values.volume import Grid, Volume
 from livervessels.worker import exchange
 
 _BOOTSTRAP = (
@@ -69,30 +68,31 @@ def stop_idle_worker() -> None:
         _idle.pop().stop()
 
 
-class PortalJob:
-    """One run in a worker. No method blocks."""
+class Job:
+    """One run, in a worker, of a function in `server.JOBS`. Only `wait` blocks."""
 
-    def __init__(self, ct: Volume, settings: PortalSettings, roi: Grid | None = None) -> None:
+    def __init__(self, name: str, *arguments: Any) -> None:
         self.stage, self.share = "Starting", 0.0
         if _idle and _idle[-1].process.poll() is not None:
             stop_idle_worker()
         self._worker: Worker | None = _idle.pop() if _idle else Worker()
         self._folder = Path(tempfile.mkdtemp(dir=self._worker.home))
         try:
-            exchange.write_request(self._folder, ct, settings, roi)
+            exchange.write(self._folder, exchange.REQUEST, (name, arguments))
+            (self._folder / "events").touch()
         except OSError as error:
             self.cancel()
             raise WorkerError(f"The scan could not be handed over: {error}.") from error
         self._worker.submit(self._folder)
 
-    def poll(self) -> PortalResult | None:
+    def poll(self) -> Any:
         """The result once it is ready, else None. Raises `InputError` or `WorkerError`."""
         if not self._worker:
             raise WorkerError("The run has already ended.")
         died = self._worker.process.poll() is not None
         event = exchange.last_event(self._folder)
         if "done" in event:
-            result = exchange.read_result(self._folder)
+            result = exchange.read(self._folder, exchange.RESULT)
             self._release(self._worker)
             return result
         if "refused" in event:
@@ -107,6 +107,14 @@ class PortalJob:
             )
         self.stage, self.share = event.get("stage", self.stage), event.get("share", self.share)
         return None
+
+    def wait(self) -> Any:
+        try:
+            while (result := self.poll()) is None:
+                time.sleep(0.01)
+            return result
+        finally:
+            self.cancel()
 
     def cancel(self) -> None:
         """Stop at once. Harmless when the run has ended."""

@@ -1,7 +1,8 @@
 """The files through which Slicer and the worker exchange one job. None of them is a pickle."""
 
+import itertools
 import json
-from dataclasses import asdict
+from dataclasses import fields, is_dataclass
 from pathlib import Path
 from typing import Any
 
@@ -9,44 +10,51 @@ import numpy as np
 
 from livervessels.ct.result import PortalResult
 from livervessels.ct.settings import PortalSettings
+from livervessels.ultrasound.result import UltrasoundResult
+from livervessels.ultrasound.settings import UltrasoundSettings
+from livervessels.values.sweep import Clipping, Sweep
 from livervessels.values.tree import Branch
 from livervessels.values.volume import Grid, Volume
 
-
-def write_request(folder: Path, ct: Volume, settings: PortalSettings, roi: Grid | None) -> None:
-    np.save(folder / "ct.npy", ct.array)
-    request = {
-        "affine": ct.affine.tolist(),
-        "settings": asdict(settings),
-        "roi": roi.affine.tolist() if roi else None,
-    }
-    (folder / "request.json").write_text(json.dumps(request))
-    (folder / "events").touch()
+REQUEST, RESULT = "request", "result"
+_VALUES = (Volume, Grid, Sweep, Clipping, Branch)
+_JOBS = (PortalSettings, PortalResult, UltrasoundSettings, UltrasoundResult)
+_TYPES = {kind.__name__: kind for kind in (*_VALUES, *_JOBS)}
 
 
-def read_request(folder: Path) -> tuple[Volume, PortalSettings, Grid | None]:
-    request = json.loads((folder / "request.json").read_bytes())
-    ct = Volume(np.load(folder / "ct.npy"), np.array(request["affine"]))
-    roi = Grid((1, 1, 1), np.array(request["roi"])) if request["roi"] else None
-    return ct, PortalSettings(**request["settings"]), roi
+def write(folder: Path, name: str, content: Any) -> None:
+    """Save JSON data, tuples, arrays and the library's values, nested in any way."""
+    files = (f"{name}-{number}.npy" for number in itertools.count())
+
+    def plain(value: Any) -> Any:
+        if isinstance(value, np.ndarray):
+            if value.size < 1000 and value.dtype == float:
+                return {"numbers": value.tolist()}
+            np.save(folder / (file := next(files)), value)
+            return {"file": file}
+        if is_dataclass(value):
+            return {
+                type(value).__name__: {f.name: plain(getattr(value, f.name)) for f in fields(value)}
+            }
+        if isinstance(value, list | tuple):
+            return {type(value).__name__: list(map(plain, value))}
+        return {"json": value}
+
+    (folder / f"{name}.json").write_text(json.dumps(plain(content)))
 
 
-def write_result(folder: Path, result: PortalResult) -> None:
-    masks = result.vein, result.tree
-    np.savez(folder / "masks.npz", vein=masks[0].array, tree=masks[1].array, affine=masks[0].affine)
-    content = {"branches": [asdict(branch) for branch in result.branches], "report": result.report}
-    (folder / "result.json").write_text(json.dumps(content, default=np.ndarray.tolist))
+def read(folder: Path, name: str) -> Any:
+    def value(plain: dict[str, Any]) -> Any:
+        ((kind, content),) = plain.items()
+        if kind in _TYPES:
+            return _TYPES[kind](**{field: value(part) for field, part in content.items()})
+        if kind in ("list", "tuple"):
+            return (list if kind == "list" else tuple)(map(value, content))
+        if kind == "file":
+            return np.load(folder / content)
+        return np.array(content, float) if kind == "numbers" else content
 
-
-def read_result(folder: Path) -> PortalResult:
-    content = json.loads((folder / "result.json").read_bytes())
-    branches = [
-        Branch(b["name"], np.array(b["points_lps"]), np.array(b["radii_mm"]), b["parent"])
-        for b in content["branches"]
-    ]
-    with np.load(folder / "masks.npz") as masks:
-        vein, tree = (Volume(masks[name], masks["affine"]) for name in ("vein", "tree"))
-    return PortalResult(vein, tree, branches, content["report"])
+    return value(json.loads((folder / f"{name}.json").read_bytes()))
 
 
 def post_event(folder: Path, **event: Any) -> None:

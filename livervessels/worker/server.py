@@ -1,12 +1,19 @@
 """The worker process. Each line on its input names a job folder; it ends with its input."""
 
 import os
+import pkgutil
 import shutil
 import sys
 from pathlib import Path
 
 from livervessels.values.errors import InputError
 from livervessels.worker import exchange
+
+JOBS = {
+    "portal": "livervessels.ct.pipeline:segment_portal",
+    "ultrasound": "livervessels.ultrasound.pipeline:segment_vessels",
+    "ultrasound phantom": "livervessels.simulation.ultrasound_phantom:simulate_ultrasound",
+}
 
 
 def serve(home: Path) -> None:
@@ -25,11 +32,10 @@ def serve(home: Path) -> None:
 
 
 def _run(folder: Path) -> None:
+    name, arguments = exchange.read(folder, exchange.REQUEST)
     # Imported here, so that a broken installation is reported like any other failure.
-    from livervessels.ct.pipeline import segment_portal
-
-    ct, settings, roi = exchange.read_request(folder)
-    result = segment_portal(
-        ct, settings, roi, lambda name, done: exchange.post_event(folder, stage=name, share=done)
+    job = pkgutil.resolve_name(JOBS[name])
+    result = job(
+        *arguments, on_stage=lambda name, done: exchange.post_event(folder, stage=name, share=done)
     )
-    exchange.write_result(folder, result)
+    exchange.write(folder, exchange.RESULT, result)

@@ -5,33 +5,26 @@ from typing import Any
 
 import qt
 
-from livervessels.ct.settings import DEVICES, METHODS, TUNING
+from livervessels.values.settings import DEVICES, Settings
 from livervessels.widgets.desktop import section
-
-_LABELS = {
-    "unet": "3D U-Net",
-    "triplanar": "Three 2D networks (Ibragimov 2017)",
-    "auto": "A GPU if there is one",
-    "cpu": "CPU",
-    "cuda": "CUDA",
-    "mps": "Apple MPS",
-}
 
 
 class SettingsForm:
     """`edited` is called whenever a field changes, and `reset` when the user asks for defaults."""
 
-    def __init__(self, edited: Callable[[], None], reset: Callable[[], None]) -> None:
+    def __init__(
+        self, kind: type[Settings], edited: Callable[[], None], reset: Callable[[], None]
+    ) -> None:
         self.widget = section("Advanced", collapsed=True)
         form = qt.QFormLayout(self.widget)
         self.choices, self.numbers = {}, {}
-        for name, options in (("method", METHODS), ("device", DEVICES)):
+        for name, options in (("method", kind.METHODS), ("device", DEVICES)):
             choice = self.choices[name] = qt.QComboBox()
-            for option in options:
-                choice.addItem(_LABELS[option], option)
+            for option, label in options.items():
+                choice.addItem(label, option)
             choice.connect("currentIndexChanged(int)", lambda _: edited())
             form.addRow(f"{name.capitalize()}:", choice)
-        for name, tuning in TUNING.items():
+        for name, tuning in kind.TUNING.items():
             number = self.numbers[name] = qt.QDoubleSpinBox()
             number.decimals = 3 if tuning.high <= 1 else 1
             number.singleStep = 0.01 if tuning.high <= 1 else 0.5

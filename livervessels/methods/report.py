@@ -1,4 +1,4 @@
-"""The report of a CT run. It holds no path, name or header field, so it identifies no patient."""
+"""What every report holds. It has no path, name or header field, so it identifies no patient."""
 
 import platform
 from dataclasses import asdict
@@ -8,35 +8,31 @@ import numpy as np
 import torch
 
 import livervessels
-from livervessels.ct.anatomy import Anatomy
-from livervessels.ct.quality import Quality
-from livervessels.ct.settings import PortalSettings
 from livervessels.methods.inference import Predictor
 from livervessels.methods.model import Model
+from livervessels.values.settings import Settings
 from livervessels.values.tree import Branch
 
 FORMAT = 1
 
 
-def portal_report(
-    settings: PortalSettings,
-    models: tuple[Model, Model],
-    predictor: Predictor,
-    anatomy: Anatomy,
+def make_report(
+    findings: dict[str, Any],
+    warnings: list[str],
     branches: list[Branch],
-    quality: Quality,
+    settings: Settings,
+    models: dict[str, Model],
+    predictor: Predictor,
 ) -> dict[str, Any]:
-    locator, enhancer = models
+    """The last of `models` is the one that found the vessels."""
     used = {
-        "method": enhancer.spec.architecture,
+        "method": list(models.values())[-1].spec.architecture,
         "model": "custom" if settings.model else "shipped",
     }
     return {
         "format": FORMAT,
-        "warnings": quality.warnings + predictor.notes,
-        "landmarks_lps_mm": anatomy.landmarks(),
-        "branching": anatomy.branching,
-        "measurements": dict(quality.measurements),
+        "warnings": warnings + predictor.notes,
+        **findings,
         "branches": [
             {
                 "name": branch.name,
@@ -50,7 +46,7 @@ def portal_report(
         ],
         "settings": asdict(settings) | used,
         "device": predictor.device.type,
-        "weights_sha256": {"locator": locator.sha256, "enhancer": enhancer.sha256},
+        "weights_sha256": {role: model.sha256 for role, model in models.items()},
         "versions": {
             "livervessels": livervessels.__version__,
             "python": platform.python_version(),

@@ -1,0 +1,185 @@
+import numpy as np
+import pytest
+import slicer
+import slicer.util
+from PIL import Image
+
+from livervessels.methods.metrics import dice
+from livervessels.scene.outputs import add_volume_node, report_of
+from livervessels.scene.sweeps import sweep_from_sequence, ultrasound_input
+from livervessels.ultrasound.outputs import write_outputs
+from livervessels.values.errors import InputError
+from livervessels.values.frames import RAS_TO_LPS, flip_points
+from livervessels.values.plus_config import read_config
+from support import user
+from support.strict_qt import unwrap
+from support.sweeps import ramp_sweep, rigid, write_config
+
+CALIBRATION = rigid(2) @ np.diag([0.3, 0.3, 0.3, 1])
+
+
+@pytest.fixture(scope="module")
+def module_name():
+    return "HepaticUSVessels"
+
+
+def mask_of(segmentation, segment, volume):
+    return slicer.util.arrayFromSegmentBinaryLabelmap(segmentation, segment, volume) > 0
+
+
+def transform(matrix):
+    node = slicer.vtkMRMLLinearTransformNode()
+    node.SetMatrixTransformToParent(slicer.util.vtkMatrixFromArray(matrix))
+    return node
+
+
+def add_sequence(scene, frames, tracked, own_poses=None):
+    """The nodes that SlicerIGSIO's importer makes of a Plus file. NaN is a missing sample."""
+    browser = scene.AddNewNodeByClass("vtkMRMLSequenceBrowserNode", "Sweep")
+    sequences = {
+        name: scene.AddNewNodeByClass("vtkMRMLSequenceNode", f"Sweep-{name}-Seq")
+        for name in ("Image", *tracked)
+    }
+    for number, frame in enumerate(frames):
+        image = slicer.vtkMRMLScalarVolumeNode()
+        slicer.util.updateVolumeFromArray(image, frame[None])
+        if own_poses is not None:
+            image.SetIJKToRASMatrix(slicer.util.vtkMatrixFromArray(own_poses[number]))
+        sequences["Image"].SetDataNodeAtValue(image, f"{number / 20:.3f}")
+        for name, matrices in tracked.items():
+            if np.isfinite(matrices[number]).all():
+                sequences[name].SetDataNodeAtValue(
+                    transform(matrices[number]), f"{number / 20:.3f}"
+                )
+    for sequence in sequences.values():
+        browser.AddSynchronizedSequenceNode(sequence)
+    slicer.modules.sequences.logic().UpdateProxyNodesFromSequences(browser)
+    return browser, {name: browser.GetProxyNode(sequence) for name, sequence in sequences.items()}
+
+
+@pytest.mark.parametrize("arrangement", ["hierarchy", "names", "configuration", "in the images"])
+def test_a_sequence_is_placed_however_its_tracking_is_arranged(scene, tmp_path, arrangement):
+    sweep, config = ramp_sweep(count=8), ""
+    poses = RAS_TO_LPS @ sweep.poses
+    probe = poses @ np.linalg.inv(CALIBRATION)
+    if arrangement == "in the images":
+        browser, proxies = add_sequence(scene, sweep.frames, {}, poses)
+    elif arrangement == "names":
+        browser, proxies = add_sequence(scene, sweep.frames, {"ImageToReference": poses})
+    else:
+        probe[2], probe[5], sweep.poses[[2, 5]] = np.nan, np.eye(4), np.nan
+        browser, proxies = add_sequence(scene, sweep.frames, {"ProbeToReference": probe})
+        with pytest.raises(InputError, match="calibration is missing"):
+            sweep_from_sequence(ultrasound_input(browser), read_config(""))
+    if arrangement == "hierarchy":
+        fixed = scene.AddNode(transform(CALIBRATION))
+        fixed.SetAndObserveTransformNodeID(proxies["ProbeToReference"].GetID())
+        proxies["Image"].SetAndObserveTransformNodeID(fixed.GetID())
+    elif arrangement == "configuration":
+        config = write_config(tmp_path / "plus.xml", CALIBRATION)
+    images = ultrasound_input(browser)
+    assert ultrasound_input(proxies["Image"]) is ultrasound_input(images) is images
+    found = sweep_from_sequence(images, read_config(config))
+    np.testing.assert_array_equal(found.frames, sweep.frames)
+    np.testing.assert_allclose(found.poses, sweep.poses, atol=1e-4)
+
+
+def test_the_console_gives_what_the_library_gives(module, scene, ultrasound, ultrasound_result):
+    image = ultrasound[0]
+    volume = add_volume_node(scene, image, "Grey")
+    rgb = scene.AddNewNodeByClass("vtkMRMLVectorVolumeNode", "Müller 肝")
+    rgb.CopyOrientation(volume)
+    slicer.util.updateVolumeFromArray(rgb, np.stack([image.array] * 3, -1))
+    result = module.HepaticUSVesselsLogic().segment(rgb)
+    assert result.volume is rgb
+    for segment in ultrasound_result.vessel_segments:
+        found = mask_of(result.segmentation, segment.id, volume)
+        assert np.array_equal(found, segment.mask.padded_to(image.grid).array)
+    liver = ultrasound_result.liver.at(image.grid.centres_lps())
+    assert dice(mask_of(result.segmentation, "liver", volume), liver) > 0.98
+    codes = [
+        result.segmentation.GetSegmentation().GetNthSegment(n).GetTerminology().split("~")[2]
+        for n in range(3)
+    ]
+    assert codes == ["SCT^32764006^Portal vein", "SCT^8993003^Hepatic vein", "SCT^10200004^Liver"]
+    for curve, branch in zip(result.centerlines, ultrasound_result.branches, strict=True):
+        points = flip_points(slicer.util.arrayFromMarkupsControlPoints(curve))
+        np.testing.assert_allclose(points, branch.points_lps)
+        radii = curve.GetMeasurement("Radius").GetControlPointValues()
+        assert radii.GetValue(0) == branch.radii_mm[0]
+
+
+def test_a_click_on_a_sweep_shows_the_veins_and_survives_saving(
+    panel, scene, views, sweep, ultrasound, tmp_path
+):
+    assert "simulated ultrasound" in panel.provenance.text
+    assert "transabdominal" in panel.provenance.text
+    assert not panel.run.button.enabled
+    calibration = np.diag([0.6, 0.6, 0.6, 1])
+    tracked = {"ProbeToReference": RAS_TO_LPS @ sweep.poses @ np.linalg.inv(calibration)}
+    browser, _ = add_sequence(scene, sweep.frames, tracked)
+    panel.volume.setCurrentNode(browser)
+    count = scene.GetNumberOfNodes()
+    user.segment(panel)
+    assert "calibration is missing" in panel.run.status.text
+    assert scene.GetNumberOfNodes() == count
+
+    panel.config.currentPath = config = str(write_config(tmp_path / "plus.xml", calibration))
+    user.segment(panel)
+    assert "Portal veins: " in panel.summary.text
+    pictures = [view.picture() for view in views]
+    unwrap(panel.widget).window().grab().save(str(tmp_path / "panel.png"))
+    Image.fromarray(np.hstack(pictures)).save(tmp_path / "views.png")
+    red, green, blue = np.moveaxis(pictures[1].astype(int), -1, 0)
+    assert min((blue > red + 40).sum(), ((red > green + 30) & (blue > green + 20)).sum()) > 400
+
+    report = report_of(scene.GetFirstNodeByClass("vtkMRMLSegmentationNode"))
+    assert scene.WriteToMRB(str(tmp_path / "scene.mrb"))
+    scene.Clear(False)
+    assert not panel.config.currentPath
+    assert scene.ReadFromMRB(str(tmp_path / "scene.mrb"))
+    assert panel.config.currentPath == config
+    segmentation = scene.GetFirstNodeByClass("vtkMRMLSegmentationNode")
+    assert report_of(segmentation) == report
+    volume = add_volume_node(scene, ultrasound[0], "Truth's grid")
+    for segment, label in (("portal_veins", 1), ("hepatic_veins", 2), ("liver", 3)):
+        assert dice(mask_of(segmentation, segment, volume), ultrasound[1].array == label) > 0.7
+
+
+def test_cancel_and_deleting_the_input_leave_the_scene_alone(panel, scene, ultrasound):
+    volume = add_volume_node(scene, ultrasound[0], "Volume")
+    user.click(panel.run.button)
+    user.click(panel.run.cancel_button)
+    assert panel.run.status.text.startswith("Cancelled")
+    user.click(panel.run.button)
+    scene.RemoveNode(volume)
+    user.wait_until(lambda: not panel.run.running)
+    assert not scene.GetFirstNodeByClass("vtkMRMLSegmentationNode")
+
+
+def test_what_cannot_be_segmented_is_named(module, scene):
+    logic, frames = module.HepaticUSVesselsLogic(), ramp_sweep(count=3).frames
+    for node, cause in (
+        (None, "Choose an ultrasound"),
+        (scene.AddNewNodeByClass("vtkMRMLSequenceBrowserNode"), "Choose an ultrasound"),
+        (scene.AddNewNodeByClass("vtkMRMLSequenceNode"), "sequence browser"),
+        (add_sequence(scene, frames, {})[0], "no tracking"),
+        (add_sequence(scene, frames[:1], {"ImageToReference": [CALIBRATION]})[0], "single frame"),
+    ):
+        with pytest.raises(InputError, match=cause):
+            logic.segment(node)
+
+
+def test_slicer_opens_the_segmentation_that_the_shell_writes(
+    scene, ultrasound, ultrasound_result, tmp_path
+):
+    image = ultrasound[0]
+    write_outputs(image, ultrasound_result, tmp_path)
+    path = str(tmp_path / "segmentation.seg.nrrd")
+    loaded = slicer.modules.segmentations.logic().LoadSegmentationFromFile(path)
+    volume = add_volume_node(scene, image, "Volume")
+    for segment in ultrasound_result.vessel_segments:
+        assert np.array_equal(
+            mask_of(loaded, segment.id, volume), segment.mask.padded_to(image.grid).array
+        )
+    assert mask_of(loaded, "liver", volume).any()

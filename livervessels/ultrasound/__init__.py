@@ -1,0 +1,1 @@
+"""Hepatic vessels from 3D ultrasound or a tracked sweep."""

@@ -1,0 +1,110 @@
+"""The whole ultrasound job. The command line, the worker and the tests call `segment_vessels`."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from livervessels.methods.inference import Predictor
+from livervessels.methods.masks import pieces, tight
+from livervessels.methods.model import Model, chosen_model, shipped_model
+from livervessels.methods.outline import mask_on_grid
+from livervessels.methods.report import make_report
+from livervessels.ultrasound.checks import check_volume
+from livervessels.ultrasound.clean import clean
+from livervessels.ultrasound.compound import compound
+from livervessels.ultrasound.quality import assess
+from livervessels.ultrasound.result import HEPATIC, PORTAL, PROVENANCE, STAGES, UltrasoundResult
+from livervessels.ultrasound.settings import UltrasoundSettings
+from livervessels.ultrasound.vessels import label_vessels, trace_vessels
+from livervessels.values.errors import InputError
+from livervessels.values.progress import StageClock
+from livervessels.values.sweep import Sweep
+from livervessels.values.volume import Grid, Volume
+
+MIN_LIVER_ML = 15.0
+
+
+def segment_vessels(
+    source: Volume | Sweep,
+    settings: UltrasoundSettings | None = None,
+    on_stage: Callable[[str, float], None] | None = None,
+) -> UltrasoundResult:
+    """Segment the liver's veins in B-mode ultrasound, or raise `InputError` with the reason.
+
+    `on_stage` gets each stage's name and the share of stages done.
+    """
+    settings = settings or UltrasoundSettings()
+    clock = StageClock(STAGES, on_stage)
+    model, predictor = load_model(settings), Predictor(settings.device)
+    volume = compound(source) if isinstance(source, Sweep) else source
+
+    clock.advance()
+    if volume is source:
+        check_volume(volume)
+    image = clean(volume, model.spec.spacing_mm)
+
+    clock.advance()
+    maps = predictor.predict(model, image)
+    imaged = _imaged(image)
+    for probability in maps.values():
+        probability.array[~imaged] = 0
+
+    clock.advance()
+    labels = label_vessels(maps, settings)
+    liver = _parenchyma(maps["liver"])
+
+    clock.advance()
+    branches = trace_vessels(labels, imaged)
+    if not branches:
+        raise InputError("No vessel was found in this ultrasound.")
+    liver.array[labels.array > 0] = False
+    measurements, warnings = assess(source, maps, labels)
+
+    clock.advance()
+    vessels = _on_grid(labels, maps["vessel"], volume.grid)
+    for name, kind in (("portal_ml", PORTAL), ("hepatic_ml", HEPATIC)):
+        measurements[name] = round(vessels.with_array(vessels.array == kind).volume_ml(), 2)
+    findings = {
+        "measurements": measurements | {"liver_ml": round(liver.volume_ml(), 1)},
+        "beam_lps": (image.affine[:3, 1] / model.spec.spacing_mm).round(3).tolist(),
+        "provenance": None if settings.model else PROVENANCE,
+    }
+    report = make_report(findings, warnings, branches, settings, {"network": model}, predictor)
+    report["timings_s"] = clock.finish()
+    compounded = None if volume is source else volume
+    return UltrasoundResult(vessels, tight(liver), branches, report, compounded)
+
+
+def load_model(settings: UltrasoundSettings) -> Model:
+    if settings.model:
+        return chosen_model(settings.model, ["ultrasound"], "ultrasound")
+    return shipped_model(f"us_{settings.method}")
+
+
+def _imaged(image: Volume) -> np.ndarray:
+    """The sector, with whatever is black between lit places on its beam, as a lumen can be."""
+    lit = image.array > 1e-5
+    above, below = (np.logical_or.accumulate(side, axis=1) for side in (lit, lit[:, ::-1]))
+    return np.asarray(above & below[:, ::-1])
+
+
+def _parenchyma(probability: Volume) -> Volume:
+    mask = np.zeros(probability.array.shape, bool)
+    for window, piece in pieces(probability.array > 0.5, 2 / probability.grid.voxel_ml):
+        mask[window] |= piece
+    liver = probability.with_array(mask)
+    if liver.volume_ml() < MIN_LIVER_ML:
+        raise InputError("No liver was found in this ultrasound.")
+    return liver
+
+
+def _on_grid(labels: Volume, probability: Volume, grid: Grid) -> Volume:
+    """`labels` on the part of `grid` that they cover, with walls placed by `probability`."""
+    near = tight(labels, 3)
+    window = labels.grid.window_of(near.grid)
+    part = grid.cropped(grid.window(near.grid.bounds))
+    result = np.zeros(part.shape, np.uint8)
+    for kind in (PORTAL, HEPATIC):
+        mask = mask_on_grid(near.with_array(near.array == kind), part, probability.array[window])
+        np.copyto(result, kind, where=mask.array)
+    return Volume(result, part.affine)

@@ -1,0 +1,63 @@
+"""From the network's probabilities to pieces of portal and hepatic vein, with their centerlines."""
+
+from collections import Counter
+from dataclasses import replace
+
+import numpy as np
+from scipy import ndimage
+
+from livervessels.methods.centerline import trace_centerlines
+from livervessels.methods.masks import components, dilated, pieces
+from livervessels.methods.mrf import mrf_labels
+from livervessels.ultrasound.result import HEPATIC, PORTAL
+from livervessels.ultrasound.settings import UltrasoundSettings
+from livervessels.values.tree import Branch
+from livervessels.values.volume import Volume
+
+NAMES = {PORTAL: "Portal vein", HEPATIC: "Hepatic vein"}
+ISLAND_ML = 0.25  # A smaller patch of one kind on a vein of the other is a mistake.
+STUB_ML = 0.5
+
+
+def label_vessels(maps: dict[str, Volume], settings: UltrasoundSettings) -> Volume:
+    """The MRF's vessels, each voxel `PORTAL` or `HEPATIC`."""
+    vessel = maps["vessel"]
+    mask = mrf_labels(vessel.array, settings.mrf_alpha, settings.mrf_sigma)
+    labels = np.zeros(mask.shape, np.uint8)
+    for window, piece in pieces(mask, settings.min_piece_ml / vessel.grid.voxel_ml):
+        lean = (maps["portal"].array[window] - maps["hepatic"].array[window]) * piece
+        portal = piece & (ndimage.uniform_filter(lean, 5, mode="constant") > 0)
+        labels[window] += _without_islands(portal, piece, lean, ISLAND_ML / vessel.grid.voxel_ml)
+    return vessel.with_array(labels)
+
+
+def _without_islands(
+    portal: np.ndarray, piece: np.ndarray, lean: np.ndarray, least: float
+) -> np.ndarray:
+    main_is_portal = lean.sum() > 0
+    numbers = components(piece & (portal != main_is_portal))[0]
+    kept = np.bincount(numbers.ravel()) >= least
+    kept[0] = False
+    return np.where(kept[numbers] != main_is_portal, PORTAL, HEPATIC).astype(np.uint8) * piece
+
+
+def trace_vessels(labels: Volume, imaged: np.ndarray) -> list[Branch]:
+    """Every piece's branches. A piece that is no tube, like a cyst, is erased from `labels`.
+
+    A wide vein that only just enters the sector is no tube either, but stays.
+    """
+    branches: list[Branch] = []
+    rim = dilated(np.pad(~imaged, 1, constant_values=True), 2)[1:-1, 1:-1, 1:-1]
+    counts = Counter[int]()
+    for kind, stem in NAMES.items():
+        for window, piece in pieces(labels.array == kind):
+            mask = Volume(piece, labels.grid.cropped(window).affine)
+            found = trace_centerlines(mask).branches(mask)
+            if not found and not (mask.volume_ml() >= STUB_ML and rim[window][piece].any()):
+                labels.array[window][piece] = 0
+            names = {b.name: f"{stem} {counts[kind] + n}" for n, b in enumerate(found, 1)}
+            counts[kind] += len(found)
+            branches += [
+                replace(b, name=names[b.name], parent=names.get(b.parent or "")) for b in found
+            ]
+    return branches
