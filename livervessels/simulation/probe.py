@@ -106,12 +106,12 @@ def hold(body: Body, probe: Probe, gap_mm: float, random: Generator) -> np.ndarr
         tree = body.veins.portal if random.random() < 0.5 else body.veins.hepatic
         weights = tree.radii_mm**2 * np.where(liver.at(tree.points_lps) > -4, 1, 0.1)
         aim = random.choice(tree.points_lps, p=weights / weights.sum())
-        if random.random() < 0.3:  # The landmarks that operators look for.
-            aim = random.choice(
-                [body.veins.hepatic.points_lps[0], body.veins.ligament.points_lps[0]]
-            )
-        aim = aim + random.normal(0, 10, 3)
         beam = random.normal((0.3, 1, 0.15), (0.55, 0.25, 0.45))
+        if (view := random.random()) < 0.4:  # The views that operators look for, from the front.
+            aim = (body.veins.hepatic if view < 0.2 else body.veins.ligament).points_lps[0]
+            beam = random.normal((0, 1, 0.5 if view < 0.2 else 0.1), (0.25, 0, 0.25))
+            aim = aim + (0, 0 if view < 0.2 else 20, 0)
+        aim = aim + random.normal(0, 10, 3)
         beam /= np.linalg.norm(beam)
         back = np.arange(200.0)
         way = back[liver.at(aim - back[:, None] * beam) > 0].max(initial=0)

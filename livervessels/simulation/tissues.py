@@ -142,6 +142,7 @@ def _fluids(canvas: _Canvas, body: Anatomy, gloss: float) -> Tensor:
     bile = body.gallbladder - between(0, 4, chance=0.4)
     canvas.paint(ramp(bile + between(1, 3), 1), canvas.fine * 2 + between(2, 12), 0.2)
     blood = torch.minimum(body.blood + canvas.patchy * between(0, 0.6), -body.liver - 2)
+    canvas.paint(ramp(blood + between(1, 3.5), 1), canvas.grain * 2 + between(-2, 10), 0.2)
     fluid = torch.maximum(bile, blood.minimum(-body.cava - 2))
     canvas.paint(ramp(fluid), canvas.patchy * 2 + between(-35, -14), between(-0.35, -0.05))
     canvas.wall(fluid, canvas.broad * 3 + between(6, 22) + gloss, between(0.25, 0.6))

@@ -16,7 +16,7 @@ from livervessels.training.patches import UNKNOWN, Batch
 from livervessels.training.recipes import Recipe
 from livervessels.values.volume import Grid
 
-POOL, SCANS_A_BODY = 16, 14
+POOL, SCANS_A_BODY = 16, 20
 
 
 class _Source(NamedTuple):
@@ -52,7 +52,7 @@ class ScanSampler:
 
     def _simulate(self, number: int) -> _Source:
         random = np.random.default_rng([self._seed, 2, number])
-        voxel_mm = self._recipe.spec.spacing_mm * random.uniform(0.5, 1.7)
+        voxel_mm = self._recipe.spec.spacing_mm * random.uniform(0.5, 2)
         body = self._body(number // SCANS_A_BODY)
         scan = simulate_scan(body, random, share=self._recipe.scan_share, voxel_mm=voxel_mm)
         grey, portal, hepatic, _, _, margin = scan.beams
@@ -78,7 +78,8 @@ class ScanSampler:
         targets.masked_fill_(doubtful | ((twigs > 0.3) & (maps["vessel"] < 0.1)), UNKNOWN)
         image = grey / source.mean
         if self._recipe.augment:
-            image = image ** np.exp(random.normal(0, 0.15)) * np.exp(random.normal(0, 0.2))
+            image = _roughened(image, random) if random.random() < 0.6 else image
+            image = image ** np.exp(random.normal(0.05, 0.18)) * np.exp(random.normal(0.1, 0.22))
         return image, targets
 
     def _place(self, source: _Source, random: Generator) -> Grid:
@@ -102,3 +103,12 @@ class ScanSampler:
         affine[:3, :3] = axes * (recipe.spec.spacing_mm * random.uniform(0.9, 1.1))
         affine[:3, 3] = centre - affine[:3, :3] @ (np.array(recipe.patch) - 1) / 2
         return Grid(recipe.patch, affine)
+
+
+def _roughened(image: Tensor, random: Generator) -> Tensor:
+    """Each voxel a little out of place and off in grey, as compounding leaves it."""
+    source = torch.Generator(image.device).manual_seed(int(random.integers(2**63)))
+    noise = torch.randn((4, *image.shape), generator=source, device=image.device)
+    shifts = torch.stack(torch.gradient(image)).mul_(noise[:3]).sum(0) * random.uniform(0, 0.35)
+    grain = noise[3] * image.sqrt() * random.uniform(0, 0.06)
+    return (image + shifts + grain).clamp_(min=0)
