@@ -8,6 +8,7 @@ set(MODULE_PYTHON_SCRIPTS
   cli/demo.py
   cli/evaluate.py
   cli/evaluate_ultrasound.py
+  cli/label.py
   cli/main.py
   cli/options.py
   cli/portal.py
@@ -81,6 +82,7 @@ set(MODULE_PYTHON_SCRIPTS
   training/reference.py
   training/scans.py
   training/split.py
+  training/stress.py
   ultrasound/__init__.py
   ultrasound/checks.py
   ultrasound/clean.py

@@ -1,11 +1,15 @@
-"""Time the CT job through the shell, the console and the button (Linux).
+"""Time both jobs through the shell, the console and the button (Linux).
 
-python Testing/benchmarks/speed.py CT    CT is resampled to 512 x 512 x 150, and then lengthened
+python Testing/benchmarks/speed.py CT SWEEP
+
+CT is resampled to 512 x 512 x 150, and then lengthened. SWEEP is a calibrated Plus sequence. The
+ultrasound volume is simulated, at 512 x 400 x 256.
 
 With dynamic-network-architectures installed, it also times one tile: a single 128-voxel cube
 through a network of TotalSegmentator's shape, the least that any 1.5 mm run of that tool does.
 """
 
+import importlib
 import importlib.util
 import multiprocessing
 import os
@@ -18,7 +22,7 @@ from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 ROOT = Path(__file__).parents[2]
-sys.path[:0] = map(str, (ROOT, ROOT / "Testing", ROOT / "PortalVeinSeg"))
+sys.path[:0] = map(str, (ROOT, ROOT / "Testing", ROOT / "PortalVeinSeg", ROOT / "HepaticUSVessels"))
 REPEATS = 3
 
 
@@ -49,8 +53,25 @@ def make_scans(source, folder):
     write_nifti(scan.with_array(longer), folder / "600.nii.gz")
 
 
-def time_shell(scan, *options):
-    command = [sys.executable, "-m", "livervessels", "portal", scan, "-o", scan.parent / "out"]
+def make_ultrasound(folder):
+    import numpy as np
+
+    from livervessels.methods.resample import resample
+    from livervessels.simulation.ultrasound_phantom import phantom_scan
+    from livervessels.values.image_files import write_volume
+    from livervessels.values.volume import Grid
+
+    image = phantom_scan().volume(0.5)[0]
+    box = image.grid.bounds
+    fine = resample(image, Grid.covering(box, (box.high - box.low) / (511, 399, 255))).array
+    grain = 1 + 0.08 * np.random.default_rng(0).standard_normal(fine.shape, np.float32)
+    affine = Grid.covering(box, (box.high - box.low) / (511, 399, 255)).affine
+    volume = type(image)((fine * grain).clip(0, 255).astype(np.uint8), affine)
+    write_volume(volume, folder / "ultrasound.nrrd")
+
+
+def time_shell(folder, job, scan, *options):
+    command = [sys.executable, "-m", "livervessels", job, scan, "-o", folder / "out"]
     start = time.perf_counter()
     process = subprocess.Popen(
         [*command, "--overwrite", *options], stdout=subprocess.PIPE, cwd=ROOT
@@ -60,18 +81,16 @@ def time_shell(scan, *options):
     return time.perf_counter() - start, usage.ru_maxrss / 1e6
 
 
-def time_slicer(scan):
+def time_slicer(name, scan):
     from support import application, user
 
     logic = application.start(scan.parent / "cache")  # noqa: F841  (It must stay alive.)
     import slicer
 
     start = time.perf_counter()
-    import PortalVeinSeg
-
-    widget = application.open_panel(PortalVeinSeg)
+    widget = application.open_panel(importlib.import_module(name))
     rows = {"opening the module": time.perf_counter() - start}
-    volume = slicer.modules.volumes.logic().AddArchetypeVolume(str(scan), "CT")
+    volume = slicer.modules.volumes.logic().AddArchetypeVolume(str(scan), "Scan")
     turns = []
 
     def click():
@@ -84,8 +103,8 @@ def time_slicer(scan):
         assert widget.panel.summary.text
 
     rows["button, first click"] = seconds(click)
-    for name, action in (("button", click), ("console", lambda: widget.logic.segment(volume))):
-        rows[f"{name}, warm"] = statistics.median(seconds(action) for _ in range(REPEATS))
+    for way, action in (("button", click), ("console", lambda: widget.logic.segment(volume))):
+        rows[f"{way}, warm"] = statistics.median(seconds(action) for _ in range(REPEATS))
     rows["longest pause of the interface"] = max(map(float.__sub__, turns[1:], turns))
     application.close_panel(widget)
     return rows
@@ -115,19 +134,28 @@ def apart(function, *arguments):
         return process.submit(function, *arguments).result()
 
 
-def main(source):
+def main(ct, sweep):
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        apart(make_scans, source, folder)
-        for slices, method in ((150, "unet"), (600, "unet"), (150, "triplanar")):
-            scan = folder / f"{slices}.nii.gz"
-            runs = sorted(time_shell(scan, "--method", method) for _ in range(REPEATS))
-            print("shell, {}, {} slices: {:.1f} s, {:.2f} GB".format(method, slices, *runs[1]))
-        for row, value in apart(time_slicer, folder / "150.nii.gz").items():
-            print(f"{row}: {value:.2f} s")
+        apart(make_scans, ct, folder)
+        apart(make_ultrasound, folder)
+        short, volume = folder / "150.nii.gz", folder / "ultrasound.nrrd"
+        for job, scan, method in (
+            ("portal", short, "unet"),
+            ("portal", folder / "600.nii.gz", "unet"),
+            ("portal", short, "triplanar"),
+            ("ultrasound", volume, "unet"),
+            ("ultrasound", sweep.resolve(), "unet"),
+            ("ultrasound", volume, "reduced"),
+        ):
+            runs = sorted(time_shell(folder, job, scan, "--method", method) for _ in range(REPEATS))
+            print("shell, {}, {}: {:.1f} s, {:.2f} GB".format(scan.name, method, *runs[1]))
+        for module, scan in (("PortalVeinSeg", short), ("HepaticUSVessels", volume)):
+            for row, value in apart(time_slicer, module, scan).items():
+                print(f"{module}, {row}: {value:.2f} s")
     if importlib.util.find_spec("dynamic_network_architectures"):
         print(f"one tile: {apart(time_tile):.1f} s")
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]))
+    main(*map(Path, sys.argv[1:]))

@@ -10,9 +10,9 @@ from livervessels.methods.metrics import dice
 from livervessels.simulation.vessels import BIFURCATION, CONFLUENCE
 from livervessels.values.errors import InputError
 from livervessels.values.image_files import read_volume
-from livervessels.values.tree import points_along
 from livervessels.values.volume import Box, Grid, Volume
 from support.places import DATA, needs_data
+from support.shapes import points_along
 
 
 def between(ct, low_z, high_z):

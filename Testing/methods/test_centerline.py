@@ -6,9 +6,8 @@ from livervessels.methods.centerline import trace_centerlines, with_centerlines
 from livervessels.methods.masks import components
 from livervessels.methods.resample import resample
 from livervessels.simulation.vessels import vessel
-from livervessels.values.tree import points_along
 from livervessels.values.volume import Grid, Volume
-from support.shapes import tubes
+from support.shapes import points_along, tubes
 
 FORK = [
     vessel("trunk", [(0, 0, -40), (0, 0, 0)], (6, 6)),

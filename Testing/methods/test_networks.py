@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import torch
 
-from livervessels.methods import inference
+from livervessels.methods import inference, networks
 from livervessels.methods.model import WEIGHTS, Model
 from livervessels.methods.networks import Triplanar, UNet
 from livervessels.values.errors import InputError
@@ -81,7 +81,9 @@ def test_a_gpu_out_of_memory_finishes_on_the_cpu_and_says_so(monkeypatch):
     wanted = inference.Predictor("cpu").predict(model, image)["liver"].array
 
     def full(self, device):
-        raise torch.cuda.OutOfMemoryError("CUDA out of memory.")
+        if device.type == "cuda":
+            raise torch.cuda.OutOfMemoryError("CUDA out of memory.")
+        return self
 
     monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
     monkeypatch.setattr(UNet, "to", full)
@@ -99,3 +101,15 @@ def test_a_gpu_agrees_with_the_cpu(phantom):
     found, wanted = (predictor.predict(model, image)["vein"].array for predictor in (gpu, cpu))
     assert not gpu.notes
     np.testing.assert_allclose(found, wanted, atol=0.02)
+
+
+@pytest.mark.parametrize("name", ["ct_triplanar", "us_reduced", "us_unet"])
+def test_folding_the_norms_and_running_in_halves_change_nothing(name, monkeypatch):
+    network = Model.load(WEIGHTS / f"{name}.npz").network
+    image = 1 + torch.rand((16, 16, 200), generator=torch.Generator().manual_seed(0))
+    with torch.inference_mode():
+        plain = network.probabilities(image)
+    monkeypatch.setattr(networks, "TILE_VOXELS", 40_000)
+    with torch.inference_mode():
+        quick = networks.folded(network).probabilities(image)
+    assert (quick - plain).abs().mean() < 0.005

@@ -10,8 +10,8 @@ from livervessels.methods.metrics import dice
 from livervessels.scene.outputs import add_volume_node, report_of
 from livervessels.values.errors import InputError
 from livervessels.values.frames import flip_points
-from livervessels.values.tree import points_along
 from livervessels.values.volume import Volume
+from support.shapes import points_along
 
 
 def mask_of(segmentation, segment, volume):

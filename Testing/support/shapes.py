@@ -5,6 +5,7 @@ import pydicom
 from pydicom.uid import CTImageStorage, ExplicitVRLittleEndian, generate_uid
 
 from livervessels.simulation.vessels import depth_inside
+from livervessels.values.tree import arc_lengths
 from livervessels.values.volume import Box, Grid
 
 
@@ -34,3 +35,10 @@ def write_dicom(volume, folder, number=1, prefix="", modality="CT"):
         data.set_pixel_data((pixels + 1024).clip(0).astype(np.uint16), "MONOCHROME2", 16)
         data.save_as(path, enforce_file_format=True)
     return paths
+
+
+def points_along(points, step_mm):
+    """A polyline's own points, and more between them, at most `step_mm` apart."""
+    arc = arc_lengths(points)
+    places = np.union1d(arc, np.arange(0, arc[-1], step_mm))
+    return np.stack([np.interp(places, arc, axis) for axis in points.T], axis=1)

@@ -2,8 +2,9 @@ import json
 
 import numpy as np
 import pytest
+from scipy import ndimage
 
-from livervessels.methods.masks import components
+from livervessels.methods.masks import components, heaviest_component
 from livervessels.methods.metrics import dice
 from livervessels.methods.model import WEIGHTS
 from livervessels.training.evaluate_ultrasound import on_frames, score_labels, score_outlines
@@ -15,9 +16,9 @@ from livervessels.values.errors import InputError
 from livervessels.values.plus_config import read_config
 from livervessels.values.plus_files import read_ultrasound
 from livervessels.values.sweep import Sweep
-from livervessels.values.tree import points_along
 from livervessels.values.volume import Volume
 from support.places import DATA, ROOT, needs_data
+from support.shapes import points_along
 from support.sweeps import rigid
 
 
@@ -38,6 +39,24 @@ def test_both_kinds_of_vein_are_found_with_their_curves(ultrasound, ultrasound_r
             ultrasound_result.vessels.at(points_along(branch.points_lps, 0.5)) == kind
         ).mean() > 0.7
         assert branch.parent is None or branch.parent in names
+
+
+@pytest.mark.parametrize("axis", [0, 1, 2])
+def test_a_cava_that_the_volumes_edge_cuts_is_found_up_to_that_edge(ultrasound, axis):
+    image, truth = ultrasound
+    depth = ndimage.distance_transform_edt(truth.array[::2, ::2, ::2] == HEPATIC)
+    middle = 2 * np.unravel_index(depth.argmax(), depth.shape)[axis]
+    first = middle > image.array.shape[axis] / 2  # The larger part is kept.
+    window = [slice(0, count) for count in image.array.shape]
+    window[axis] = slice(0, middle) if first else slice(middle, image.array.shape[axis])
+    cut = Volume(image.array[tuple(window)], image.grid.cropped(tuple(window)).affine)
+    found, wanted = (
+        labels.take(-1 if first else 0, axis) == HEPATIC
+        for labels in (labels_of(segment_vessels(cut), cut), truth.array[tuple(window)])
+    )
+    wanted = heaviest_component(wanted[None])[0]
+    assert wanted.sum() * 0.7**2 > 150
+    assert found[wanted].mean() > 0.7
 
 
 def test_the_papers_network_finds_them_too(ultrasound):
@@ -112,13 +131,14 @@ def test_a_ct_model_is_refused(ultrasound):
         segment_vessels(ultrasound[0], UltrasoundSettings(model=WEIGHTS / "ct_unet.npz"))
 
 
-def test_a_ball_is_dropped_and_a_patch_of_the_wrong_kind_is_mended():
+def test_a_ball_and_a_tube_far_from_the_liver_are_dropped_and_a_patch_of_the_wrong_kind_is_mended():
     k, j, i = np.indices((60, 60, 60))
     tube, ball = np.hypot(j - 15, i - 15) < 4, np.hypot(np.hypot(k - 30, j - 40), i - 40) < 8
-    hepatic = tube & (abs(k - 30) < 2) | ball
-    arrays = {"vessel": tube | ball, "portal": tube & ~hepatic, "hepatic": hepatic}
+    aorta = np.hypot(j - 55, i - 15) < 4
+    hepatic = tube & (abs(k - 30) < 2) | ball | aorta
+    arrays = {"vessel": tube | ball | aorta, "portal": tube & ~hepatic, "hepatic": hepatic}
     maps = {name: Volume(array.astype(np.float32), np.eye(4)) for name, array in arrays.items()}
-    labels = label_vessels(maps, UltrasoundSettings())
+    labels = label_vessels(maps, Volume(j < 45, np.eye(4)), UltrasoundSettings())
     (branch,) = trace_vessels(labels, np.ones(tube.shape, bool))
     assert branch.name == "Portal vein 1"
     np.testing.assert_array_equal(labels.array, tube * PORTAL)

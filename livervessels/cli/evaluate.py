@@ -21,6 +21,9 @@ def add_arguments(parser: ArgumentParser) -> None:
     )
     parser.add_argument("--ablation", action="store_true", help="also measure after each stage")
     parser.add_argument(
+        "--stress", action="store_true", help="also measure with other contrast, and with metal"
+    )
+    parser.add_argument(
         "--seen", action="store_true", help="use the training patients instead, to fit settings"
     )
     add_settings(parser, PortalSettings)
@@ -31,11 +34,12 @@ def run(options: Namespace) -> None:
 
     from livervessels.training import dataset, evaluate
     from livervessels.training.reference import cut_reference
+    from livervessels.training.stress import harder_scans
 
     settings = settings_from(options, PortalSettings)
     cuts = read_json(options.cuts) if options.cuts else {}
     cases = _chosen(dataset.find_cases(options.data), settings, options.seen)
-    by_case, by_stage = {}, defaultdict(list)
+    by_case, by_stage, by_stress = {}, defaultdict(list), defaultdict(list)
     for name, folder in tqdm(cases.items(), unit="case", disable=None):
         ct, labels = dataset.read_case(folder)
         if dataset.VEIN not in labels.array:
@@ -47,6 +51,11 @@ def run(options: Namespace) -> None:
         if options.ablation:
             for stage, scores in evaluate.score_stages(ct, reference, settings):
                 by_stage[stage].append(scores)
+        if options.stress:
+            for change, harder in harder_scans(ct, reference):
+                scores = evaluate.score_pipeline(harder, reference, settings)
+                lost = by_case[name]["box_dice"] - scores["box_dice"]
+                by_stress[change].append({"box_dice": scores["box_dice"], "lost": lost})
     if not by_case:
         whom = "a patient that the model was" + ("" if options.seen else " not")
         raise InputError(f"No case with a labelled vein is of {whom} trained on.")
@@ -55,6 +64,8 @@ def run(options: Namespace) -> None:
     if by_stage:
         medians = {stage: summarise(rows)["median"] for stage, rows in by_stage.items()}
         print_table("median after", medians)
+    for change, rows in by_stress.items():
+        print_table(change, summarise(rows))
 
 
 def _chosen(cases: dict[str, Path], settings: PortalSettings, seen: bool) -> dict[str, Path]:

@@ -15,6 +15,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--scans", type=positive, default=24, metavar="N", help="how many to simulate (%(default)s)"
     )
+    parser.add_argument("--mild", action="store_true", help="simulate only the clearest pictures")
     parser.add_argument("--seed", type=int, default=0, metavar="N")
     add_config(parser)
     add_settings(parser, UltrasoundSettings)
@@ -36,7 +37,7 @@ def _simulated(options: Namespace, settings: UltrasoundSettings) -> None:
     livers = [liver for liver in read_livers(options.source) if liver.patient not in known]
     if not livers:
         raise InputError("The model was trained on every liver in the cache.")
-    scores = score_simulated(livers, options.scans, options.seed, settings)
+    scores = score_simulated(livers, options.scans, options.seed, options.mild, settings)
     rows = dict(tqdm(scores, total=options.scans, unit="scan", disable=None))
     print("Simulated scans of unseen livers: this is not accuracy on real ultrasound.")
     print_table("scan", rows | summarise(list(rows.values())))

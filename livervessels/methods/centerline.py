@@ -11,7 +11,7 @@ from scipy.sparse.csgraph import connected_components, dijkstra
 from scipy.spatial import KDTree
 
 from livervessels.methods.masks import components, heaviest_component, neighbour_pairs, numbered
-from livervessels.values.tree import Branch, VesselTree, arc_lengths, cover, stays_inside
+from livervessels.values.tree import Branch, VesselTree, arc_lengths, cover, steps_inside
 from livervessels.values.volume import Volume
 
 MIN_BRANCH_MM = 4.0  # How far a branch must stand out from its parent's wall.
@@ -86,7 +86,7 @@ class _Lumen:
         for step in np.flatnonzero(gaps < 0.6 * self.clearance[joints]):
             if gaps[step] == 0:
                 return path[: step + 1]
-            if stays_inside(self.points[[path[step], joints[step]]], self._mask):
+            if steps_inside(self.points[[path[step], joints[step]]], self._mask).all():
                 return [*path[: step + 1], int(joints[step])]
         return path
 
@@ -162,13 +162,11 @@ def _smoothed_line(rough: np.ndarray, mask: Volume) -> np.ndarray:
     share = np.ones((len(rough), 1))
     while True:
         line = rough + share * shift
-        if stays_inside(line, mask):
+        outside = np.flatnonzero(~steps_inside(line, mask))
+        ends = np.union1d(outside, outside + 1)
+        if not share[ends].any():
             return np.asarray(line)
-        steps = (np.arange(n, n + 2) for n in range(len(line) - 1))
-        outside = [s for s in steps if share[s].any() and not stays_inside(line[s], mask)]
-        if not outside:
-            return np.asarray(line)
-        share[outside] = (share[outside] - 0.25).clip(0)
+        share[ends] = (share[ends] - 0.25).clip(0)
 
 
 def with_centerlines(mask: Volume, branches: list[Branch]) -> Volume:
@@ -176,7 +174,7 @@ def with_centerlines(mask: Volume, branches: list[Branch]) -> Volume:
 
     A thin branch can fall between thick slices. This keeps it whole and its curve inside it.
     """
-    points = np.concatenate([cover(branch.points_lps, 0.05) for branch in branches])
+    points = np.concatenate([cover(branch.points_lps, 0.05).reshape(-1, 3) for branch in branches])
     index = np.rint(mask.grid.to_index(points)).astype(int).clip(0, np.array(mask.array.shape) - 1)
     crossed = np.zeros(mask.array.shape, bool)
     crossed[tuple(index.T)] = True

@@ -1,12 +1,12 @@
 """Running a model on the best device at hand."""
 
-import copy
 from collections.abc import Callable
 
 import torch
 from torch import Tensor
 
 from livervessels.methods.model import Model
+from livervessels.methods.networks import folded
 from livervessels.methods.resample import resample, to_array, to_tensor
 from livervessels.values.errors import InputError
 from livervessels.values.volume import Box, Grid, Volume
@@ -57,6 +57,6 @@ class Predictor:
 
 def _run(model: Model, values: Tensor, device: torch.device) -> Tensor:
     # A copy goes to the GPU, so that a failure half-way leaves the model whole.
-    network = model.network if device.type == "cpu" else copy.deepcopy(model.network).to(device)
+    network = folded(model.network).to(device)
     with torch.inference_mode():
         return network.probabilities(values.to(device)).cpu()

@@ -50,6 +50,11 @@ def dilated(mask: np.ndarray, steps: int = 1) -> np.ndarray:
     return mask
 
 
+def eroded(mask: np.ndarray, steps: int = 1) -> np.ndarray:
+    """`mask` shrunk by a cube, from the array's edges too."""
+    return np.asarray(~dilated(~np.pad(mask, 1), steps)[(slice(1, -1),) * mask.ndim])
+
+
 def numbered(mask: np.ndarray) -> np.ndarray:
     """0, 1, 2... in the voxels of `mask`, in array order, and -1 elsewhere."""
     numbers = np.full(mask.shape, -1, np.int32)

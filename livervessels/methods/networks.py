@@ -1,14 +1,19 @@
 """The network architectures. Each maps one image channel to one logit a structure."""
 
+import copy
 from collections.abc import Callable, Sequence
 from itertools import pairwise
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
+from torch.nn.utils import fuse_conv_bn_eval
 
 from livervessels.methods.median import median_filter
 from livervessels.methods.spec import ModelSpec
+
+TILE_VOXELS = 10_000_000  # A larger image is run in overlapping halves, which bounds memory.
+_OVERLAP = 32
 
 
 class Network(nn.Module):
@@ -46,6 +51,14 @@ class _Volumetric(Network):
     def probabilities(self, image: Tensor) -> Tensor:
         k, j, i = image.shape
         step = 2**self.halvings
+        if image.numel() > TILE_VOXELS:
+            axis, size = max(enumerate(image.shape), key=lambda pair: pair[1])
+            cut = size // 2 // step * step
+            first = self.probabilities(image.narrow(axis, 0, cut + _OVERLAP)).narrow(
+                axis + 1, 0, cut
+            )
+            second = self.probabilities(image.narrow(axis, cut - _OVERLAP, size - cut + _OVERLAP))
+            return torch.cat([first, second.narrow(axis + 1, _OVERLAP, size - cut)], axis + 1)
         padded = functional.pad(image, (0, -i % step, 0, -j % step, 0, -k % step))
         return self(padded[None, None])[0, :, :k, :j, :i].sigmoid()
 
@@ -157,6 +170,16 @@ ARCHITECTURES: dict[str, Callable[..., Network]] = {
     "triplanar": Triplanar,
     "reduced": ReducedUNet,
 }
+
+
+def folded(network: Network) -> Network:
+    """A copy for inference, with each batch norm folded into the convolution before it."""
+    network = copy.deepcopy(network).eval()
+    for block in [module for module in network.modules() if isinstance(module, nn.Sequential)]:
+        for place, (convolution, norm) in enumerate(pairwise(list(block))):
+            if isinstance(norm, nn.BatchNorm2d | nn.BatchNorm3d):
+                block[place], block[place + 1] = fuse_conv_bn_eval(convolution, norm), nn.Identity()
+    return network
 
 
 def build_network(spec: ModelSpec) -> Network:

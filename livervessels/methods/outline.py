@@ -5,7 +5,7 @@ import itertools
 import numpy as np
 import torch
 
-from livervessels.methods.masks import dilated
+from livervessels.methods.masks import dilated, eroded
 from livervessels.methods.resample import lattice, sample, to_array, to_tensor, to_units
 from livervessels.values.volume import Grid, Volume
 
@@ -25,8 +25,7 @@ def mask_on_grid(mask: Volume, grid: Grid, probability: np.ndarray | None = None
     if size.prod() == 1:
         return Volume(to_array(sample(values, lattice(mask.grid, grid))[0] > 0.5), grid.affine)
     cells = grid.coarsened(size, partial=True)
-    padded = np.pad(mask.array > 0, 1)
-    wall = (dilated(padded) & dilated(~padded))[1:-1, 1:-1, 1:-1]
+    wall = dilated(mask.array > 0) & ~eroded(mask.array > 0)
     # 1 well inside, 2 at the wall.
     zones = to_tensor(np.where(wall, np.uint8(2), mask.array > 0))[None]
     zone = to_array(sample(zones, lattice(mask.grid, cells), mode="nearest")[0].to(torch.uint8))

@@ -43,9 +43,10 @@ def appearance(
     if random.random() < 0.25:
         image = _with_tumours(image, liver if vein is None else liver * (1 - vein), random)
     if vein is not None and random.random() < 0.2:
-        image = _with_metal(image, spacing_mm, random)
+        places = random.uniform(0, 1, (random.integers(1, 4), 3)) * image.shape * spacing_mm
+        image = with_fiducials(image, places, spacing_mm, random)
     if vein is not None and random.random() < 0.12:
-        image = _with_stent(image, vein, spacing_mm, random)
+        image = with_stent(image, vein, spacing_mm, random, lining=random.random() < 0.5)
     image = (image - 60) * random.uniform(0.85, 1.15) + 60 + random.normal(0, 10)
     if random.random() < 0.5:
         noise = to_tensor(random.standard_normal(tuple(image.shape), np.float32))
@@ -118,11 +119,12 @@ def _in_thick_slices(image: Tensor, voxels_a_slice: float) -> Tensor:
     return functional.interpolate(slices, tuple(image.shape), mode="trilinear")[0, 0]
 
 
-def _with_metal(image: Tensor, spacing_mm: float, random: Generator) -> Tensor:
-    """Up to three fiducials, each with streaks across its own few slices."""
+def with_fiducials(
+    image: Tensor, places_mm: np.ndarray, spacing_mm: float, random: Generator
+) -> Tensor:
+    """A fiducial at each place, with streaks across its own few slices."""
     z, y, x = (torch.arange(n) * spacing_mm for n in image.shape)
-    for _ in range(random.integers(1, 4)):
-        cz, cy, cx = random.uniform(0, 1, 3) * image.shape * spacing_mm
+    for cz, cy, cx in places_mm:
         dz, dy, dx = (z - cz)[:, None, None], (y - cy)[:, None], x - cx
         reach, angle = torch.hypot(dy, dx), torch.atan2(dy, dx)
         rays = torch.stack(
@@ -137,14 +139,16 @@ def _with_metal(image: Tensor, spacing_mm: float, random: Generator) -> Tensor:
     return image
 
 
-def _with_stent(image: Tensor, vein: Tensor, spacing_mm: float, random: Generator) -> Tensor:
+def with_stent(
+    image: Tensor, vein: Tensor, spacing_mm: float, random: Generator, lining: bool
+) -> Tensor:
     """A bright mesh that lines a stretch of the vein, or a tube beside it, as in the bile duct."""
     inside = (vein > 0.5).nonzero()
     if not len(inside):
         return image
     axes = torch.meshgrid([torch.arange(n) for n in image.shape], indexing="ij")
     offsets = (torch.stack(axes, -1) - inside[random.integers(len(inside))]) * spacing_mm
-    if random.random() < 0.5:
+    if lining:
         wall = (4 * vein * (1 - vein)) ** 2 * (offsets.norm(dim=-1) < random.uniform(15, 35))
     else:
         along, aside = functional.normalize(to_tensor(random.normal(size=(2, 3))), dim=1)

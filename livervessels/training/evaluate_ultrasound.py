@@ -10,7 +10,7 @@ from livervessels.methods.metrics import dice, iou
 from livervessels.methods.outline import mask_on_grid
 from livervessels.simulation.body import random_body
 from livervessels.simulation.liver import Liver
-from livervessels.simulation.scan import PARENCHYMA, simulate_scan
+from livervessels.simulation.scan import PARENCHYMA, SEVERITIES, simulate_scan
 from livervessels.ultrasound.pipeline import segment_vessels
 from livervessels.ultrasound.result import HEPATIC, PORTAL
 from livervessels.ultrasound.settings import UltrasoundSettings
@@ -35,13 +35,16 @@ def score_labels(found: np.ndarray, truth: np.ndarray) -> Scores:
 
 
 def score_simulated(
-    livers: list[Liver], count: int, seed: int, settings: UltrasoundSettings
+    livers: list[Liver], count: int, seed: int, mild: bool, settings: UltrasoundSettings
 ) -> Iterator[tuple[str, Scores]]:
-    """Whole volumes, drawn as in training. A refusal counts as an empty result."""
+    """Whole volumes, drawn as in training or at its least severity. A refusal counts as an empty result."""
     for number in range(count):
         random, liver = np.random.default_rng([seed, 3, number]), livers[number % len(livers)]
         body = random_body(liver, livers, choose_device(settings.device), random)
-        image, truth = simulate_scan(body, random, voxel_mm=VOXEL_MM).volume(VOXEL_MM)
+        scan = simulate_scan(
+            body, random, voxel_mm=VOXEL_MM, severity=SEVERITIES[0] if mild else None
+        )
+        image, truth = scan.volume(VOXEL_MM)
         yield f"{number + 1} {liver.patient}", score_volume(image, truth, settings)
 
 

@@ -12,7 +12,7 @@ from livervessels.values.image_files import write_nifti, write_volume
 from livervessels.values.result_files import Writers, write_result
 from livervessels.values.slicer_files import write_segmentation
 from livervessels.values.sweep import Sweep
-from livervessels.values.volume import Volume
+from livervessels.values.volume import Grid, Volume
 
 
 def write_outputs(
@@ -46,8 +46,11 @@ def _preview(volume: Volume, result: UltrasoundResult) -> Image.Image:
     ]
     glimpse = volume.array[::4, ::4, ::4]
     low, high = np.percentile(glimpse[np.isfinite(glimpse)], [0, 99.8])
-    side = float((liver.spacing_mm * liver.shape).max()) + 20
-    framing = Framing(views, liver.bounds.centre, np.array(result.focus_lps), side, (low, high))
+    points = np.vstack([liver.corners_lps, *(branch.points_lps for branch in result.branches)])
+    shown = Grid.turned(points, [across, beam, along], 1.0, 8)
+    framing = Framing(
+        views, shown.bounds.centre, np.array(result.focus_lps), max(shown.shape), (low, high)
+    )
     caption = (
         f"{summarise(result.report)} Blue: portal. Pink: hepatic. Yellow: centerlines. "
         f"{result.report['provenance'] or ''}"

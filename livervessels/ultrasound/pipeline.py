@@ -5,12 +5,12 @@ from collections.abc import Callable
 import numpy as np
 
 from livervessels.methods.inference import Predictor
-from livervessels.methods.masks import pieces, tight
+from livervessels.methods.masks import dilated, pieces, tight
 from livervessels.methods.model import Model, chosen_model, shipped_model
 from livervessels.methods.outline import mask_on_grid
 from livervessels.methods.report import make_report
 from livervessels.ultrasound.checks import check_volume
-from livervessels.ultrasound.clean import clean
+from livervessels.ultrasound.clean import LIT, clean
 from livervessels.ultrasound.compound import compound
 from livervessels.ultrasound.quality import assess
 from livervessels.ultrasound.result import HEPATIC, PORTAL, PROVENANCE, STAGES, UltrasoundResult
@@ -41,7 +41,9 @@ def segment_vessels(
     clock.advance()
     if volume is source:
         check_volume(volume)
-    image = clean(volume, model.spec.spacing_mm)
+    image = clean(
+        volume, model.spec.spacing_mm, source.down_lps if isinstance(source, Sweep) else None
+    )
 
     clock.advance()
     maps = predictor.predict(model, image)
@@ -50,8 +52,8 @@ def segment_vessels(
         probability.array[~imaged] = 0
 
     clock.advance()
-    labels = label_vessels(maps, settings)
     liver = _parenchyma(maps["liver"])
+    labels = label_vessels(maps, liver, settings)
 
     clock.advance()
     branches = trace_vessels(labels, imaged)
@@ -83,7 +85,7 @@ def load_model(settings: UltrasoundSettings) -> Model:
 
 def _imaged(image: Volume) -> np.ndarray:
     """The sector, with whatever is black between lit places on its beam, as a lumen can be."""
-    lit = image.array > 1e-5
+    lit = image.array > LIT
     above, below = (np.logical_or.accumulate(side, axis=1) for side in (lit, lit[:, ::-1]))
     return np.asarray(above & below[:, ::-1])
 
@@ -101,10 +103,14 @@ def _parenchyma(probability: Volume) -> Volume:
 def _on_grid(labels: Volume, probability: Volume, grid: Grid) -> Volume:
     """`labels` on the part of `grid` that they cover, with walls placed by `probability`."""
     near = tight(labels, 3)
-    window = labels.grid.window_of(near.grid)
+    sureness = probability.array[labels.grid.window_of(near.grid)]
     part = grid.cropped(grid.window(near.grid.bounds))
     result = np.zeros(part.shape, np.uint8)
     for kind in (PORTAL, HEPATIC):
-        mask = mask_on_grid(near.with_array(near.array == kind), part, probability.array[window])
-        np.copyto(result, kind, where=mask.array)
+        mask = near.array == kind
+        # A vein goes on past the volume's edge, or interpolation would wear its last slice away.
+        beyond = dilated(mask) & ~mask
+        beyond[beyond] = ~grid.contains(near.with_array(beyond).points_lps())
+        drawn = mask_on_grid(near.with_array(mask | beyond), part, np.maximum(sureness, beyond))
+        np.copyto(result, kind, where=drawn.array)
     return Volume(result, part.affine)

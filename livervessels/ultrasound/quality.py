@@ -3,10 +3,11 @@
 import numpy as np
 
 from livervessels.ultrasound.compound import MAX_GAP_MM, gaps_mm
+from livervessels.ultrasound.result import PORTAL
 from livervessels.values.sweep import Sweep
 from livervessels.values.volume import Volume
 
-DOUBTFUL_CONFIDENCE = 0.8
+DOUBTFUL_CONFIDENCE = 0.85
 DOUBTFUL_KIND = 0.85
 COARSE_MM = 1.5
 
@@ -18,7 +19,9 @@ def assess(
     found = labels.array > 0
     portal, hepatic = maps["portal"].array[found], maps["hepatic"].array[found]
     confidence = float(maps["vessel"].array[found].mean())
-    kind = float(np.mean(np.where(labels.array[found] == 1, portal, hepatic) / (portal + hepatic)))
+    kind = float(
+        np.mean(np.where(labels.array[found] == PORTAL, portal, hepatic) / (portal + hepatic))
+    )
     doubts = {
         "The network was unsure of much that it found: check every vessel.": (
             confidence < DOUBTFUL_CONFIDENCE

@@ -48,7 +48,9 @@ class UltrasoundResult:
 
     @property
     def vessel_segments(self) -> list[Segment]:
-        portal, hepatic = (self.vessels.with_array(self.vessels.array == n) for n in (1, 2))
+        portal, hepatic = (
+            self.vessels.with_array(self.vessels.array == n) for n in (PORTAL, HEPATIC)
+        )
         return [
             Segment("portal_veins", "Portal veins", (0.15, 0.5, 1.0), PORTAL_VEIN, portal),
             Segment(

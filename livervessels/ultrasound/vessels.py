@@ -7,7 +7,7 @@ import numpy as np
 from scipy import ndimage
 
 from livervessels.methods.centerline import trace_centerlines
-from livervessels.methods.masks import components, dilated, pieces
+from livervessels.methods.masks import components, dilated, eroded, pieces
 from livervessels.methods.mrf import mrf_labels
 from livervessels.ultrasound.result import HEPATIC, PORTAL
 from livervessels.ultrasound.settings import UltrasoundSettings
@@ -17,14 +17,18 @@ from livervessels.values.volume import Volume
 NAMES = {PORTAL: "Portal vein", HEPATIC: "Hepatic vein"}
 ISLAND_ML = 0.25  # A smaller patch of one kind on a vein of the other is a mistake.
 STUB_ML = 0.5
+LIVER_REACH_MM = 4.0
 
 
-def label_vessels(maps: dict[str, Volume], settings: UltrasoundSettings) -> Volume:
-    """The MRF's vessels, each voxel `PORTAL` or `HEPATIC`."""
+def label_vessels(maps: dict[str, Volume], liver: Volume, settings: UltrasoundSettings) -> Volume:
+    """The MRF's vessels that reach `liver`, unlike the aorta. Each voxel is `PORTAL` or `HEPATIC`."""
     vessel = maps["vessel"]
     mask = mrf_labels(vessel.array, settings.mrf_alpha, settings.mrf_sigma)
     labels = np.zeros(mask.shape, np.uint8)
+    near_liver = dilated(liver.array, round(LIVER_REACH_MM / vessel.grid.spacing_mm[0]))
     for window, piece in pieces(mask, settings.min_piece_ml / vessel.grid.voxel_ml):
+        if not near_liver[window][piece].any():
+            continue
         lean = (maps["portal"].array[window] - maps["hepatic"].array[window]) * piece
         portal = piece & (ndimage.uniform_filter(lean, 5, mode="constant") > 0)
         labels[window] += _without_islands(portal, piece, lean, ISLAND_ML / vessel.grid.voxel_ml)
@@ -47,7 +51,7 @@ def trace_vessels(labels: Volume, imaged: np.ndarray) -> list[Branch]:
     A wide vein that only just enters the sector is no tube either, but stays.
     """
     branches: list[Branch] = []
-    rim = dilated(np.pad(~imaged, 1, constant_values=True), 2)[1:-1, 1:-1, 1:-1]
+    rim = ~eroded(imaged, 2)
     counts = Counter[int]()
     for kind, stem in NAMES.items():
         for window, piece in pieces(labels.array == kind):

@@ -65,6 +65,12 @@ class Sweep:
         return np.asarray(np.isfinite(self.poses).all(axis=(1, 2)))
 
     @property
+    def down_lps(self) -> np.ndarray | None:
+        """The mean direction down the frames, unless they point all over."""
+        mean = self.poses[self.valid, :3, 1].mean(axis=0) / self.pixel_mm[1]
+        return mean / np.linalg.norm(mean) if np.linalg.norm(mean) > 0.5 else None
+
+    @property
     def pixel_mm(self) -> np.ndarray:
         """A pixel's width and height."""
         return np.asarray(np.median(np.linalg.norm(self.poses[self.valid, :3, :2], axis=1), axis=0))

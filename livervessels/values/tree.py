@@ -11,28 +11,27 @@ import numpy as np
 
 from livervessels.values.volume import Box, Volume
 
+_CUBE = Box(np.zeros(3), np.zeros(3)).grown(0.5).corners
+
 
 def arc_lengths(points: np.ndarray) -> np.ndarray:
     """The distance along a polyline to each of its points."""
     return np.concatenate([[0], np.linalg.norm(np.diff(points, axis=0), axis=1).cumsum()])
 
 
-def points_along(points: np.ndarray, step_mm: float) -> np.ndarray:
-    """A polyline's own points, and more between them, at most `step_mm` apart."""
-    arc = arc_lengths(points)
-    places = np.union1d(arc, np.arange(0, arc[-1], step_mm))
-    return np.stack([np.interp(places, arc, axis) for axis in points.T], axis=1)
-
-
 def cover(points: np.ndarray, size_mm: float) -> np.ndarray:
-    """The corners of cubes that cover a polyline. Points on it could miss a voxel that it clips."""
-    cube = Box(np.zeros(3), np.zeros(3)).grown(size_mm / 2).corners
-    return np.asarray(points_along(points, size_mm)[:, None] + cube).reshape(-1, 3)
+    """The corners of cubes that cover each step of a polyline, as (step, corner, 3).
+
+    Points on the line itself could miss a voxel that it clips.
+    """
+    longest = np.linalg.norm(np.diff(points, axis=0), axis=1).max()
+    centres = np.linspace(points[:-1], points[1:], int(longest / size_mm) + 2, axis=1)
+    return np.asarray(centres[:, :, None] + size_mm * _CUBE).reshape(len(centres), -1, 3)
 
 
-def stays_inside(points: np.ndarray, mask: Volume) -> bool:
-    """Whether a whole polyline lies in `mask`."""
-    return bool(mask.at(cover(points, 0.2)).all())
+def steps_inside(points: np.ndarray, mask: Volume) -> np.ndarray:
+    """Whether each step of a polyline lies wholly in `mask`."""
+    return np.asarray(mask.at(cover(points, 0.2)).all(axis=1))
 
 
 @dataclass(frozen=True, eq=False)
@@ -151,7 +150,7 @@ class VesselTree:
         arc = arc_lengths(points)
         chord = points[0] + (points[-1] - points[0]) * (arc / arc[-1])[:, None]
         error = np.linalg.norm(points - chord, axis=1) / self.radii_mm[run].clip(max=3)
-        if error.max() <= 0.25 and arc[-1] <= 12 and stays_inside(points[[0, -1]], mask):
+        if error.max() <= 0.25 and arc[-1] <= 12 and steps_inside(points[[0, -1]], mask).all():
             return [run[0], run[-1]]
         # Halves keep the points evenly spaced, which a spline through them needs.
         first, second = run[: len(run) // 2 + 1], run[len(run) // 2 :]
