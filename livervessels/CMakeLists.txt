@@ -30,6 +30,7 @@ set(MODULE_PYTHON_SCRIPTS
   ct/settings.py
   ct/stages.py
   methods/__init__.py
+  methods/bridging.py
   methods/centerline.py
   methods/inference.py
   methods/masks.py

@@ -3,8 +3,9 @@ import pytest
 
 from livervessels.ct import anatomy
 from livervessels.ct.pipeline import segment_portal
-from livervessels.ct.result import STAGES
+from livervessels.ct.result import STAGES, summarise
 from livervessels.ct.settings import PortalSettings
+from livervessels.methods.inference import Predictor
 from livervessels.methods.masks import components
 from livervessels.methods.metrics import dice
 from livervessels.simulation.vessels import BIFURCATION, CONFLUENCE
@@ -142,3 +143,32 @@ def test_a_pelvis_is_refused(name):
     liver_tip = labels.with_array(labels.array == 2).points_lps()[:, 2].min()
     with pytest.raises(InputError, match="liver"):
         segment_portal(between(ct, -1e4, liver_tip - 5))
+
+
+def test_a_short_gap_is_bridged_reported_and_listed_for_review(
+    phantom, phantom_result, monkeypatch
+):
+    predict, gap = Predictor.predict, np.array([-11.0, 2.5, 0.5])  # Half-way along the right vein.
+
+    def with_a_gap(self, model, image):
+        maps = predict(self, model, image)
+        if "vein" in maps:
+            offsets = image.grid.centres_lps() - gap
+            maps["vein"].array[(abs(offsets[..., 0]) < 2.5) & (abs(offsets).max(-1) < 12)] *= 0.3
+        return maps
+
+    monkeypatch.setattr(Predictor, "predict", with_a_gap)
+    result = segment_portal(phantom.ct)
+    assert result.tree.volume_ml() > 0.93 * phantom_result.tree.volume_ml()
+    assert result.report["measurements"]["bridged_gaps"] == 1
+    assert any("bridged" in warning for warning in result.report["warnings"])
+    place = result.report["places_to_review"][0]
+    assert place["reason"] == "a bridged gap"
+    assert np.linalg.norm(place["lps_mm"] - gap) < 7
+    assert "Look at: a bridged gap (right" in summarise(result.report)
+    assert phantom_result.report["places_to_review"] == []
+
+
+def test_a_report_from_the_first_release_is_still_summarised():
+    measurements = {"portal_vein_ml": 1, "portal_tree_ml": 2, "contrast_hu": 50}
+    assert summarise({"measurements": measurements, "branches": [{}]}).endswith("50 HU.")

@@ -104,6 +104,7 @@ def test_warnings_are_shown_until_their_result_is_deleted(panel, scene, volume, 
     user.segment(panel)
     assert panel.warnings.visible
     assert "Metal" in panel.warnings.text
+    assert "Look at: metal (" in panel.summary.text
     scene.RemoveNode(segmentations()[0])
     assert not panel.warnings.visible
 

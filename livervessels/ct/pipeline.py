@@ -54,6 +54,7 @@ def segment_portal(
     enhancement = stages.smooth(probability, settings)
 
     clock.advance()
+    enhancement, gaps = stages.bridge(enhancement, probability, enhancer.spec.architecture)
     mask = stages.select(enhancement, location, settings)
     tree = trace_centerlines(mask)
     not_found = InputError(f"No portal vein was found in {'the region' if roi else 'this scan'}.")
@@ -69,10 +70,11 @@ def segment_portal(
     vein = cut_to_extent(whole, anatomy.tree, points[anatomy.confluence], points[anatomy.ends])
     if vein.volume_ml() < MIN_VEIN_ML:
         raise not_found
-    quality = assess(ct, vein, probability, anatomy, location, roi)
+    quality = assess(ct, vein, probability, anatomy, location, roi, gaps[mask.at(gaps)])
     findings = {
         "landmarks_lps_mm": anatomy.landmarks(),
         "branching": anatomy.branching,
+        "places_to_review": quality.places,
         "measurements": quality.measurements
         | {
             "portal_vein_ml": round(vein.volume_ml(), 2),

@@ -1,9 +1,11 @@
 """Measuring how far a result can be trusted, and saying so."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from scipy import ndimage
+from scipy.spatial import KDTree
 
 from livervessels.ct.anatomy import Anatomy
 from livervessels.ct.locate import Location
@@ -18,12 +20,15 @@ METAL_HU = 2000.0
 METAL_REACH_MM = 20.0
 DOUBTFUL_CONFIDENCE = 0.98
 REFUSED_CONFIDENCE = 0.6
+DOUBTFUL_POINT = 0.9
+MAX_PLACES = 5
 
 
 @dataclass(frozen=True)
 class Quality:
     measurements: dict[str, float]
     warnings: list[str]
+    places: list[dict[str, Any]]  # The most worth a look first.
 
 
 def assess(
@@ -33,6 +38,7 @@ def assess(
     anatomy: Anatomy,
     location: Location,
     roi: Grid | None,
+    gaps_lps: np.ndarray,
 ) -> Quality:
     """The reasons to doubt `vein`. Raises `InputError` where it would be a guess."""
     liver_hu = _median_hu(ct, _core_lps(location.liver))
@@ -43,7 +49,8 @@ def assess(
         raise InputError(
             f"The liver measures {liver_hu:.0f}, so the values are not Hounsfield units."
         )
-    cut_by_scan, cut_by_roi = _is_cut(trunk, ct.grid), roi is not None and _is_cut(trunk, roi)
+    cuts, metal = _cut_points(trunk, ct.grid), _metal_points(ct, vein)
+    cut_by_scan, cut_by_roi = len(cuts) > 0, roi is not None and len(_cut_points(trunk, roi)) > 0
     shapeless = anatomy.bifurcation is None and not anatomy.confluence_seen
     if confidence < REFUSED_CONFIDENCE or (shapeless and not (cut_by_scan or cut_by_roi)):
         raise InputError("The portal vein cannot be told from its surroundings in this scan.")
@@ -57,7 +64,10 @@ def assess(
             confidence < DOUBTFUL_CONFIDENCE
         ),
         f"Metal lies within {METAL_REACH_MM:g} mm of the vein: check the outline near it.": (
-            _has_metal(ct, vein)
+            len(metal) > 0
+        ),
+        "A gap in the vein was bridged: check that the two sides belong together.": (
+            bool((KDTree(trunk).query(gaps_lps)[0] < 5).any())
         ),
         "The scan ends at the vein, so part of the vein may be missing.": cut_by_scan,
         "The region of interest cuts the vein short.": cut_by_roi,
@@ -73,8 +83,38 @@ def assess(
         "liver_hu": round(liver_hu),
         "contrast_hu": round(contrast),
         "confidence": round(confidence, 3),
+        "bridged_gaps": len(gaps_lps),
     }
-    return Quality(measurements, [sentence for sentence, holds in doubts.items() if holds])
+    sureness = probability.at(trunk)
+    suspects = {
+        "a bridged gap": gaps_lps,
+        "the edge of the scan": cuts,
+        "metal": metal,
+        "a guessed start": anatomy.tree.points_lps[
+            [anatomy.confluence] * (not anatomy.confluence_seen)
+        ],
+        "an unsure stretch": trunk[np.argsort(sureness)[: (sureness < DOUBTFUL_POINT).sum()]],
+    }
+    warnings = [sentence for sentence, holds in doubts.items() if holds]
+    return Quality(measurements, warnings, _places(suspects, anatomy))
+
+
+def _places(suspects: dict[str, np.ndarray], anatomy: Anatomy) -> list[dict[str, Any]]:
+    """Points of the centerline, well apart, beside each kind of suspect in turn."""
+    tree, chosen = anatomy.tree, dict[int, str]()
+    for reason, points in suspects.items():
+        for node in dict.fromkeys(KDTree(tree.points_lps).query(points)[1].tolist()):
+            gaps = np.linalg.norm(tree.points_lps[list(chosen)] - tree.points_lps[node], axis=1)
+            if len(chosen) < MAX_PLACES and (gaps > 15).all():
+                chosen[node] = reason
+    return [
+        {
+            "reason": reason,
+            "branch": anatomy.names[node],
+            "lps_mm": tree.points_lps[node].round(1).tolist(),
+        }
+        for node, reason in chosen.items()
+    ]
 
 
 def _core_lps(liver: Volume) -> np.ndarray:
@@ -86,14 +126,14 @@ def _median_hu(ct: Volume, points_lps: np.ndarray) -> float:
     return float(np.nanmedian(ct.at(points_lps)))
 
 
-def _has_metal(ct: Volume, vein: Volume) -> bool:
+def _metal_points(ct: Volume, vein: Volume) -> np.ndarray:
     vein = tight(vein)
     around = ct.cropped(vein.grid.bounds.grown(METAL_REACH_MM))
     metal = around.with_array(around.array >= METAL_HU).points_lps()
-    return bool(len(metal) and grown(vein, METAL_REACH_MM, ct.grid).at(metal).any())
+    return metal[grown(vein, METAL_REACH_MM, ct.grid).at(metal)] if len(metal) else metal
 
 
-def _is_cut(centerline_lps: np.ndarray, field: Grid) -> bool:
-    """Whether the centerline comes within a vein's radius of the field's edge."""
+def _cut_points(centerline_lps: np.ndarray, field: Grid) -> np.ndarray:
+    """Where the centerline comes within a vein's radius of the field's edge."""
     probes = centerline_lps[:, None] + 7 * np.vstack([np.eye(3), -np.eye(3)])
-    return not field.contains(probes).all()
+    return centerline_lps[~field.contains(probes).all(axis=1)]

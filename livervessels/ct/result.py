@@ -51,8 +51,12 @@ class PortalResult:
 
 def summarise(report: dict[str, Any]) -> str:
     measured, count = report["measurements"], len(report["branches"])
+    # Reports in older scenes list no places.
+    places = [
+        f"{at['reason']} ({at['branch'].lower()})" for at in report.get("places_to_review", [])
+    ]
     return (
         f"Portal vein: {measured['portal_vein_ml']:.1f} ml. "
         f"Whole tree: {measured['portal_tree_ml']:.1f} ml in {count} branch{'es' * (count > 1)}. "
         f"Vein-to-liver contrast: {measured['contrast_hu']} HU."
-    )
+    ) + f" Look at: {'; '.join(dict.fromkeys(places))}." * bool(places)

@@ -6,13 +6,15 @@ from scipy import ndimage
 from livervessels.ct.locate import Location
 from livervessels.ct.settings import PortalSettings
 from livervessels.methods import voting
-from livervessels.methods.masks import heaviest_component
+from livervessels.methods.bridging import bridge_mask, find_bridges
+from livervessels.methods.masks import heaviest_component, pieces
 from livervessels.methods.mrf import mrf_labels
 from livervessels.methods.outline import mask_on_grid
 from livervessels.methods.resample import resample
 from livervessels.values.volume import Box, Grid, Volume
 
 WORKING_SPACING_MM = 1.0  # The paper's. Voting relies on it: a voxel is a millimetre.
+MAX_GAP_MM, MIN_PIECE_ML = 10.0, 0.2
 
 
 def candidate_box(probability: Volume, location: Location) -> Box:
@@ -38,6 +40,21 @@ def smooth(probability: Volume, settings: PortalSettings) -> Volume:
     """Q = P x L, where L is the MRF's labelling."""
     labels = mrf_labels(probability.array, settings.mrf_alpha, settings.mrf_sigma)
     return probability.with_array(probability.array * labels)
+
+
+def bridge(
+    enhancement: Volume, probability: Volume, architecture: str
+) -> tuple[Volume, np.ndarray]:
+    """Q with short gaps between its sizeable pieces filled, and the middle of each gap."""
+    if architecture == "triplanar":  # It enhances other vessels too, which bridges would join.
+        return enhancement, np.empty((0, 3))
+    sizeable = np.zeros(enhancement.array.shape, bool)
+    for window, piece in pieces(enhancement.array > 0, MIN_PIECE_ML / enhancement.grid.voxel_ml):
+        sizeable[window] |= piece
+    paths = find_bridges(enhancement.with_array(sizeable), probability.array, MAX_GAP_MM)
+    filled = np.maximum(enhancement.array, bridge_mask(paths, sizeable.shape) * np.float32(0.7))
+    middles = np.reshape([path[len(path) // 2] for path in paths], (-1, 3))
+    return enhancement.with_array(filled), enhancement.grid.to_lps(middles)
 
 
 def select(enhancement: Volume, location: Location, settings: PortalSettings) -> Volume:

@@ -6,16 +6,15 @@ Paths only step between voxels of the mask, so no branch can take a shortcut thr
 import itertools
 
 import numpy as np
-from scipy import ndimage, sparse
+from scipy import ndimage
 from scipy.sparse.csgraph import connected_components, dijkstra
 from scipy.spatial import KDTree
 
-from livervessels.methods.masks import components, heaviest_component, neighbour_pairs, numbered
+from livervessels.methods.masks import components, heaviest_component, voxel_graph
 from livervessels.values.tree import Branch, VesselTree, arc_lengths, cover, steps_inside
 from livervessels.values.volume import Volume
 
 MIN_BRANCH_MM = 4.0  # How far a branch must stand out from its parent's wall.
-_FORWARD = np.array([step for step in itertools.product((-1, 0, 1), repeat=3) if step > (0, 0, 0)])
 
 
 def trace_centerlines(mask: Volume) -> VesselTree:
@@ -44,7 +43,7 @@ class _Lumen:
         self._pieces = components(padded)[0][padded]
         by_width = np.argsort(-self.clearance, kind="stable")
         seeds = by_width[np.unique(self._pieces[by_width], return_index=True)[1]]
-        edges = _graph(padded, mask.affine[:3, :3])
+        edges = voxel_graph(padded, mask.affine[:3, :3])
         self._edges = edges.tocsr()
         self._reach = dijkstra(self._edges, False, seeds, min_only=True)
         edges.data = edges.data / (self.clearance[edges.row] * self.clearance[edges.col]) ** 2
@@ -112,18 +111,6 @@ class _Lumen:
         """For each voxel of `path`, the distance to the tree and the tree's voxel there."""
         gaps, nearest = KDTree(self.points[tree]).query(self.points[path])
         return gaps, np.array(tree)[nearest]
-
-
-def _graph(mask: np.ndarray, axes: np.ndarray) -> sparse.coo_array:
-    """Edges between 26-neighbours, weighted by their length."""
-    numbers = numbered(mask).ravel()
-    rows, columns, lengths = [], [], []
-    for offset, there in neighbour_pairs(mask, _FORWARD):
-        rows.append(np.flatnonzero(numbers[there] >= 0).astype(np.int32))
-        columns.append(numbers[there][rows[-1]])
-        lengths.append(np.full(len(rows[-1]), np.linalg.norm(axes @ offset)))
-    ends = np.concatenate(rows), np.concatenate(columns)
-    return sparse.coo_array((np.concatenate(lengths), ends), shape=(numbers.max() + 1,) * 2)
 
 
 def _end_cap(points: np.ndarray, clearance: np.ndarray) -> int:

@@ -1,13 +1,18 @@
 """Small operations on binary masks."""
 
+import itertools
 from collections.abc import Iterator
 
 import numpy as np
-from scipy import fft, ndimage
+from scipy import fft, ndimage, sparse
 
 from livervessels.values.volume import Grid, Volume, Window
 
 ALL_NEIGHBOURS = np.ones((3, 3, 3), bool)
+# One of each pair of opposite steps to a neighbour.
+FORWARD_STEPS = np.array(
+    [step for step in itertools.product((-1, 0, 1), repeat=3) if step > (0, 0, 0)]
+)
 
 
 def components(mask: np.ndarray) -> tuple[np.ndarray, int]:
@@ -69,6 +74,18 @@ def neighbour_pairs(
     here = np.flatnonzero(mask)
     for offset in offsets:
         yield offset, here + offset @ (mask.shape[1] * mask.shape[2], mask.shape[2], 1)
+
+
+def voxel_graph(mask: np.ndarray, axes: np.ndarray) -> sparse.coo_array:
+    """Edges between 26-neighbours, weighted by their length. `mask` needs an empty rim."""
+    numbers = numbered(mask).ravel()
+    rows, columns, lengths = [], [], []
+    for offset, there in neighbour_pairs(mask, FORWARD_STEPS):
+        rows.append(np.flatnonzero(numbers[there] >= 0).astype(np.int32))
+        columns.append(numbers[there][rows[-1]])
+        lengths.append(np.full(len(rows[-1]), np.linalg.norm(axes @ offset)))
+    ends = np.concatenate(rows), np.concatenate(columns)
+    return sparse.coo_array((np.concatenate(lengths), ends), shape=(numbers.max() + 1,) * 2)
 
 
 def grown(mask: Volume, margin_mm: float, within: Grid) -> Volume:

@@ -73,7 +73,17 @@ def score_stages(
         yield name, scores(probability.with_array(probability.array > 0.5), probability)
     smooth = stages.smooth(probability, settings)
     yield "with MRF", scores(smooth.with_array(smooth.array > 0), probability)
-    yield "with centerline", scores(stages.select(smooth, location, settings), probability)
+    yield (
+        "with centerline",
+        scores(
+            stages.select(
+                stages.bridge(smooth, probability, enhancer.spec.architecture)[0],
+                location,
+                settings,
+            ),
+            probability,
+        ),
+    )
 
 
 def _tree_scores(tree: Volume, reference: Reference) -> Scores:

@@ -5,7 +5,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from livervessels.ultrasound.holes import ALL_DIRECTIONS, AXES, fill_holes
+from livervessels.methods.masks import FORWARD_STEPS
+from livervessels.ultrasound.holes import fill_holes
 from livervessels.ultrasound.sector import clipped, find_sector
 from livervessels.values.errors import InputError
 from livervessels.values.sweep import Clipping, Compounding, Sweep
@@ -42,7 +43,8 @@ def compound(sweep: Sweep, stated: Compounding | None = None) -> Volume:
         factor = max(int(how.spacing_mm[0] / sweep.pixel_mm.max() / 1.4), 1)
         frames, poses, kept = _shrunk(frames, poses, kept, factor)
     values, known = _pasted(frames, poses, kept, grid, how, floor)
-    fill_holes(values, known, how.stick_voxels, how.sticks, ALL_DIRECTIONS if stated else AXES)
+    directions = FORWARD_STEPS if stated else np.eye(3, dtype=int)
+    fill_holes(values, known, how.stick_voxels, how.sticks, directions)
     if sweep.frames.dtype.kind != "f":
         np.rint(values, out=values)
     return Volume(values.astype(sweep.frames.dtype, copy=False), grid.affine)

@@ -1,13 +1,9 @@
 """Filling the voxels that no frame crossed, along the shortest lines between filled ones."""
 
-import itertools
-
 import numpy as np
 
 from livervessels.methods.masks import dilated
 
-AXES = np.eye(3, dtype=int)
-ALL_DIRECTIONS = np.array([s for s in itertools.product((-1, 0, 1), repeat=3) if s > (0, 0, 0)])
 MAX_STICK_VOXELS = 40
 _CHUNK = 200_000
 
