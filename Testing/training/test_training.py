@@ -97,7 +97,11 @@ def test_the_network_learns(cache, tmp_path):
     assert last["held_out_dice"] > 0.75
 
 
-def test_a_resumed_run_is_the_same_run(cache, tmp_path, monkeypatch):
+@pytest.mark.parametrize("optimiser", ["adamw", "muon"])
+def test_a_resumed_run_is_the_same_run(cache, tmp_path, monkeypatch, optimiser):
+    recipe = replace(
+        TINY, optimiser=optimiser, spec=replace(TINY.spec, options={"channels": [8, 8]})
+    )
     monkeypatch.setattr(loop, "CHECKPOINT_STEPS", 4)
     cases, steps = read_cases(cache, "hilum"), []
 
@@ -106,14 +110,48 @@ def test_a_resumed_run_is_the_same_run(cache, tmp_path, monkeypatch):
         if len(steps) == 6:
             raise KeyboardInterrupt
 
-    whole = loop.train(loop.Run(TINY, tmp_path / "whole"), cases, CPU)
+    whole = loop.train(loop.Run(recipe, tmp_path / "whole"), cases, CPU)
     with pytest.raises(KeyboardInterrupt):
-        loop.train(loop.Run(TINY, tmp_path / "parts"), cases, CPU, interrupt)
-    resumed = loop.train(loop.Run(TINY, tmp_path / "parts"), cases, CPU, interrupt)
+        loop.train(loop.Run(recipe, tmp_path / "parts"), cases, CPU, interrupt)
+    resumed = loop.train(loop.Run(recipe, tmp_path / "parts"), cases, CPU, interrupt)
     assert steps == [*range(1, 7), *range(5, 13)]
     torch.testing.assert_close(resumed.network.state_dict(), whole.network.state_dict())
     with pytest.raises(InputError, match="another recipe, seed"):
-        loop.train(loop.Run(TINY, tmp_path / "parts", seed=1), cases, CPU)
+        loop.train(loop.Run(recipe, tmp_path / "parts", seed=1), cases, CPU)
+
+
+def test_a_checkpoint_of_the_first_release_resumes(cache, tmp_path, monkeypatch):
+    monkeypatch.setattr(loop, "CHECKPOINT_STEPS", 4)
+    cases, steps = read_cases(cache, "hilum"), []
+    loop.train(loop.Run(TINY, tmp_path), cases, CPU)
+    state = torch.load(tmp_path / "checkpoint.pt")
+    identity = json.loads(state["run"])
+    del identity["recipe"]["side_loss"], identity["recipe"]["spec"]["gamma"]
+    old = {"run": json.dumps(identity), "history": [{"step": 8, "loss": 1.0}]}
+    torch.save(state | old, tmp_path / "checkpoint.pt")
+    loop.train(loop.Run(TINY, tmp_path), cases, CPU, lambda step, _: steps.append(step))
+    assert steps == [9, 10, 11, 12]
+
+
+def test_a_run_ends_on_time_with_steps_left(cache, tmp_path):
+    run = loop.Run(replace(TINY, steps=10**6), tmp_path, minutes=0.005)
+    assert 0 < loop.train(run, read_cases(cache, "hilum"), CPU).training["steps_done"] < 10**6
+
+
+def test_a_model_labelled_case_can_be_prepared_and_stressed(data, tmp_path, capsys):
+    assert run("label", data / "ben/ct.nii.gz", "-o", tmp_path / "dora") == 0
+    assert run("prepare", tmp_path, "-o", tmp_path / "cache") == 0
+    assert read_cases(tmp_path / "cache", "hilum")[0].labelled == Flag.VEIN | Flag.LIVER
+    assert run("evaluate", tmp_path, "--stress") == 0
+    printed = capsys.readouterr().out
+    assert table_row(printed, "dora")["box_dice"] == 1
+    assert (
+        0
+        < table_row(printed.partition("| metal")[1] + printed.partition("| metal")[2], "median")[
+            "lost"
+        ]
+        < 0.1
+    )
 
 
 def test_a_model_without_a_checkpoint_is_not_overwritten(cache, tmp_path):

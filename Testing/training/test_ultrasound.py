@@ -55,7 +55,7 @@ def test_the_cache_keeps_the_real_trunk_and_grows_the_rest(cache, phantom):
 
 
 def test_batches_depend_only_on_the_step_and_put_targets_on_dark_lumens(cache):
-    recipe = replace(RECIPES["us-unet-cpu"], batch=8, centred=1, augment=False)
+    recipe = replace(RECIPES["us-unet"], patch=(48, 64, 64), scan_share=0.6, augment=False)
     first, second = (scans.ScanSampler(read_livers(cache), recipe, 0, CPU) for _ in range(2))
     assert not torch.equal(first[0].images, first[1].images)
     images, targets = second[1]

@@ -7,7 +7,7 @@ from livervessels.ct.locate import Location
 from livervessels.ct.settings import PortalSettings
 from livervessels.methods import voting
 from livervessels.methods.bridging import bridge_mask, find_bridges
-from livervessels.methods.masks import heaviest_component, pieces
+from livervessels.methods.masks import heaviest_component, without_specks
 from livervessels.methods.mrf import mrf_labels
 from livervessels.methods.outline import mask_on_grid
 from livervessels.methods.resample import resample
@@ -48,11 +48,9 @@ def bridge(
     """Q with short gaps between its sizeable pieces filled, and the middle of each gap."""
     if architecture == "triplanar":  # It enhances other vessels too, which bridges would join.
         return enhancement, np.empty((0, 3))
-    sizeable = np.zeros(enhancement.array.shape, bool)
-    for window, piece in pieces(enhancement.array > 0, MIN_PIECE_ML / enhancement.grid.voxel_ml):
-        sizeable[window] |= piece
-    paths = find_bridges(enhancement.with_array(sizeable), probability.array, MAX_GAP_MM)
-    filled = np.maximum(enhancement.array, bridge_mask(paths, sizeable.shape) * np.float32(0.7))
+    paths = find_bridges(without_specks(enhancement, MIN_PIECE_ML), probability.array, MAX_GAP_MM)
+    bridges = bridge_mask(paths, enhancement.array.shape)
+    filled = np.maximum(enhancement.array, bridges * np.float32(0.7))
     middles = np.reshape([path[len(path) // 2] for path in paths], (-1, 3))
     return enhancement.with_array(filled), enhancement.grid.to_lps(middles)
 

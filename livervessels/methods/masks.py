@@ -30,6 +30,13 @@ def pieces(mask: np.ndarray, least_voxels: float = 0) -> list[tuple[Window, np.n
     return [(windows[n], labels[windows[n]] == n + 1) for n in order]
 
 
+def without_specks(mask: Volume, least_ml: float) -> Volume:
+    kept = np.zeros(mask.array.shape, bool)
+    for window, piece in pieces(mask.array > 0, least_ml / mask.grid.voxel_ml):
+        kept[window] |= piece
+    return mask.with_array(kept)
+
+
 def heaviest_component(mask: np.ndarray, weights: np.ndarray | None = None) -> np.ndarray:
     """The connected part with the most voxels, or the greatest sum of `weights`."""
     labels, count = components(mask)

@@ -178,6 +178,7 @@ def folded(network: Network) -> Network:
     for block in [module for module in network.modules() if isinstance(module, nn.Sequential)]:
         for place, (convolution, norm) in enumerate(pairwise(list(block))):
             if isinstance(norm, nn.BatchNorm2d | nn.BatchNorm3d):
+                assert isinstance(convolution, nn.Conv2d | nn.Conv3d)
                 block[place], block[place + 1] = fuse_conv_bn_eval(convolution, norm), nn.Identity()
     return network
 

@@ -110,7 +110,7 @@ def hold(body: Body, probe: Probe, gap_mm: float, random: Generator) -> np.ndarr
         if (view := random.random()) < 0.4:  # The views that operators look for, from the front.
             aim = (body.veins.hepatic if view < 0.2 else body.veins.ligament).points_lps[0]
             beam = random.normal((0, 1, 0.5 if view < 0.2 else 0.1), (0.25, 0, 0.25))
-            aim = aim + (0, 0 if view < 0.2 else 20, 0)
+            aim = np.add(aim, (0, 0 if view < 0.2 else 20, 0))
         aim = aim + random.normal(0, 10, 3)
         beam /= np.linalg.norm(beam)
         back = np.arange(200.0)

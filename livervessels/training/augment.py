@@ -115,7 +115,7 @@ def _with_thrombus(image: Tensor, vein: Tensor, random: Generator) -> Tensor:
 
 def _in_thick_slices(image: Tensor, voxels_a_slice: float) -> Tensor:
     count = round(len(image) / voxels_a_slice)
-    slices = functional.adaptive_avg_pool3d(image[None, None], (count, *image.shape[1:]))
+    slices = functional.adaptive_avg_pool3d(image[None, None], (count, None, None))
     return functional.interpolate(slices, tuple(image.shape), mode="trilinear")[0, 0]
 
 

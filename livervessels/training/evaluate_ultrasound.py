@@ -37,7 +37,7 @@ def score_labels(found: np.ndarray, truth: np.ndarray) -> Scores:
 def score_simulated(
     livers: list[Liver], count: int, seed: int, mild: bool, settings: UltrasoundSettings
 ) -> Iterator[tuple[str, Scores]]:
-    """Whole volumes, drawn as in training or at its least severity. A refusal counts as an empty result."""
+    """Whole volumes as in training, or at its least severity. A refusal counts as empty."""
     for number in range(count):
         random, liver = np.random.default_rng([seed, 3, number]), livers[number % len(livers)]
         body = random_body(liver, livers, choose_device(settings.device), random)

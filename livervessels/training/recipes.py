@@ -96,8 +96,6 @@ _US_UNET = Recipe(
     steps=20_000,
     learning_rate=5e-3,
     optimiser="muon",
-    centred=0,
-    jitter_mm=18,
     side_loss=1.2,
     turn_degrees=22,
     any_pose=0.15,
@@ -143,17 +141,6 @@ RECIPES = {
     ),
     "us-unet": _US_UNET,
     "us-unet-refine": replace(_US_UNET, patch=(112, 128, 112), learning_rate=4e-3),
-    # Small patches of narrow scans, most of them on a vein.
-    "us-unet-cpu": replace(
-        _US_UNET,
-        patch=(48, 64, 64),
-        batch=2,
-        steps=2000,
-        learning_rate=1e-3,
-        freeze_norm_after=0,
-        centred=0.75,
-        scan_share=0.6,
-    ),
     "us-reduced": _US_REDUCED,
     # 217 epochs of 20 patches from each of the paper's 45 training volumes.
     "thomson2019": replace(

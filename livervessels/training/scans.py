@@ -8,9 +8,10 @@ import torch
 from numpy.random import Generator
 from torch import Tensor
 
-from livervessels.methods.resample import rotation, to_array
+from livervessels.methods.resample import rotation
 from livervessels.simulation.body import Body, random_body
 from livervessels.simulation.liver import Liver
+from livervessels.simulation.probe import Probe
 from livervessels.simulation.scan import SEEN_DB, Scan, simulate_scan
 from livervessels.training.patches import UNKNOWN, Batch
 from livervessels.training.recipes import Recipe
@@ -22,7 +23,6 @@ POOL, SCANS_A_BODY = 16, 20
 class _Source(NamedTuple):
     scan: Scan
     mean: Tensor  # Of what it shows.
-    veins: np.ndarray  # Points in its visible veins, if the recipe centres patches on them.
 
 
 class ScanSampler:
@@ -55,17 +55,13 @@ class ScanSampler:
         voxel_mm = self._recipe.spec.spacing_mm * random.uniform(0.5, 2)
         body = self._body(number // SCANS_A_BODY)
         scan = simulate_scan(body, random, share=self._recipe.scan_share, voxel_mm=voxel_mm)
-        grey, portal, hepatic, _, _, margin = scan.beams
+        grey = scan.beams[0]
         _, frames, lines = scan.probe.pitches_mm(scan.probe.depths_mm(self._device))
         weights = (grey > 1e-3) * (frames * lines)
-        veins = np.empty((0, 3))
-        if self._recipe.centred:
-            seen = (portal + hepatic > 0.5) & (margin > SEEN_DB)
-            veins = to_array(scan.probe.points(self._device)[seen][::50])
-        return _Source(scan, ((grey * weights).sum() + 1e-3) / (weights.sum() + 1e-3), veins)
+        return _Source(scan, ((grey * weights).sum() + 1e-3) / (weights.sum() + 1e-3))
 
     def _patch(self, source: _Source, random: Generator) -> tuple[Tensor, Tensor]:
-        channels = source.scan.on(self._place(source, random))
+        channels = source.scan.on(self._place(source.scan.probe, random))
         if random.random() < 0.12:  # The volume ends here, through whatever lies in the way.
             axis = int(random.integers(1, 4))
             count = int(random.integers(1, channels.shape[axis] // 3))
@@ -82,15 +78,11 @@ class ScanSampler:
             image = image ** np.exp(random.normal(0.05, 0.18)) * np.exp(random.normal(0.1, 0.22))
         return image, targets
 
-    def _place(self, source: _Source, random: Generator) -> Grid:
+    def _place(self, probe: Probe, random: Generator) -> Grid:
         """Mostly with the beam running down the second axis, as the pipeline turns a volume."""
-        recipe, probe = self._recipe, source.scan.probe
+        recipe = self._recipe
         where = random.uniform((0.15, -0.5, -0.5), (0.8, 0.5, 0.5)) * (probe.depth_mm, 1, 1)
         centre = np.array(probe.point(*torch.tensor(where)).tolist())
-        if len(source.veins) and random.random() < recipe.centred:
-            # Half-way to the sector's axis, or much of the patch would be empty.
-            centre = random.choice(source.veins) * (0.4, 1, 0.5)
-            centre += random.uniform(-1, 1, 3) * (0.3, 1, 0.5) * recipe.jitter_mm
         axes = rotation(np.radians(random.uniform(-1, 1, 3) * recipe.turn_degrees))
         quarters = random.integers(4)
         axes = axes @ rotation(np.array([0, quarters * np.pi / 2, 0]))

@@ -22,6 +22,9 @@ def check_volume(volume: Volume) -> None:
             "the calibration is missing or in other units."
         )
     glimpse = volume.array[tuple(slice(None, None, max(n // 64, 1)) for n in volume.array.shape)]
-    values = glimpse[np.isfinite(glimpse)]
+    values = glimpse[np.isfinite(glimpse)].astype(float)
     if len(np.unique(values)) < 8:
         raise InputError("The volume is blank or a label map, not a B-mode image.")
+    air, tissue = (np.mean(np.abs(values - hu) < 100) for hu in (-980, 20))
+    if air > 0.02 and tissue > 0.2:
+        raise InputError("The volume holds Hounsfield units, so it is a CT and not ultrasound.")

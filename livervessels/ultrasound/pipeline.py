@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from livervessels.methods.inference import Predictor
-from livervessels.methods.masks import dilated, pieces, tight
+from livervessels.methods.masks import dilated, tight, without_specks
 from livervessels.methods.model import Model, chosen_model, shipped_model
 from livervessels.methods.outline import mask_on_grid
 from livervessels.methods.report import make_report
@@ -91,10 +91,7 @@ def _imaged(image: Volume) -> np.ndarray:
 
 
 def _parenchyma(probability: Volume) -> Volume:
-    mask = np.zeros(probability.array.shape, bool)
-    for window, piece in pieces(probability.array > 0.5, 2 / probability.grid.voxel_ml):
-        mask[window] |= piece
-    liver = probability.with_array(mask)
+    liver = without_specks(probability.with_array(probability.array > 0.5), 2)
     if liver.volume_ml() < MIN_LIVER_ML:
         raise InputError("No liver was found in this ultrasound.")
     return liver

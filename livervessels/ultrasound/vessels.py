@@ -21,7 +21,7 @@ LIVER_REACH_MM = 4.0
 
 
 def label_vessels(maps: dict[str, Volume], liver: Volume, settings: UltrasoundSettings) -> Volume:
-    """The MRF's vessels that reach `liver`, unlike the aorta. Each voxel is `PORTAL` or `HEPATIC`."""
+    """The MRF's vessels that reach `liver`, unlike the aorta. Each is `PORTAL` or `HEPATIC`."""
     vessel = maps["vessel"]
     mask = mrf_labels(vessel.array, settings.mrf_alpha, settings.mrf_sigma)
     labels = np.zeros(mask.shape, np.uint8)

@@ -12,7 +12,7 @@ from livervessels.values.errors import InputError
 from livervessels.values.grey import to_grey
 from livervessels.values.image_files import itk_reader, read_volume, reading
 from livervessels.values.plus_config import PlusConfig
-from livervessels.values.sweep import Sweep
+from livervessels.values.sweep import Sweep, check_frame_count
 from livervessels.values.tracking import frames_of, without_lost
 from livervessels.values.volume import MAX_VOXELS, Volume
 
@@ -48,8 +48,7 @@ def _read_sweep(reader: sitk.ImageFileReader, fields: Fields, config: PlusConfig
     if header.get("ultrasoundimagetype", "").startswith("RF"):
         raise InputError("The sweep holds radio-frequency data, and B-mode frames are needed.")
     frames = _frames(reader, header.get("nrrd_kinds[pixel]") == "LIST")
-    if len(frames) < 2:
-        raise InputError("The sweep has a single frame, and a volume needs many.")
+    check_frame_count(frames)
     # Calibrations are for frames with the marked side and the far field last.
     orientation = header.get("ultrasoundimageorientation", "")
     frames = frames[:, :: -1 if "N" in orientation else 1, :: -1 if "U" in orientation else 1]

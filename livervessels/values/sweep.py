@@ -10,6 +10,11 @@ PIXEL_MM = (0.01, 2.0)
 MAX_FRAME_MM = 450.0
 
 
+def check_frame_count(frames: np.ndarray) -> None:
+    if len(frames) < 2:
+        raise InputError("The sweep has a single frame, and a volume needs many.")
+
+
 @dataclass(frozen=True)
 class Clipping:
     """The part of each frame to use, in pixels, with the meanings that Plus gives them."""
@@ -45,8 +50,7 @@ class Sweep:
     clipping: Clipping = Clipping()
 
     def __post_init__(self) -> None:
-        if len(self.frames) < 2:
-            raise InputError("The sweep has a single frame, and a volume needs many.")
+        check_frame_count(self.frames)
         if self.valid.sum() < 2:
             raise InputError("Fewer than two frames of the sweep have valid tracking.")
         size = self.pixel_mm * self.frames.shape[:0:-1]

@@ -178,7 +178,7 @@ class Volume:
         orders = itertools.permutations(range(3))
         order = list(max(orders, key=lambda order: np.abs(axes[:, order]).trace().round(6)))
         array, affine = self.array.transpose(order), self.affine[:, [*order, 3]]
-        for axis in np.flatnonzero(axes[:, order].diagonal() < 0):
+        for axis in np.flatnonzero(axes[:, order].diagonal() < 0).tolist():
             array = np.flip(array, axis)
             affine[:, 3] += affine[:, axis] * (array.shape[axis] - 1)
             affine[:, axis] *= -1
