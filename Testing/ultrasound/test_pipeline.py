@@ -37,7 +37,7 @@ def test_both_kinds_of_vein_are_found_with_their_curves(ultrasound, ultrasound_r
         kind = PORTAL if branch.name.startswith("Portal") else HEPATIC
         assert (
             ultrasound_result.vessels.at(points_along(branch.points_lps, 0.5)) == kind
-        ).mean() > 0.7
+        ).mean() > 0.95
         assert branch.parent is None or branch.parent in names
 
 

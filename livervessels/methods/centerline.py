@@ -12,7 +12,7 @@ from scipy.spatial import KDTree
 
 from livervessels.methods.masks import components, heaviest_component, voxel_graph
 from livervessels.values.tree import Branch, VesselTree, arc_lengths, cover, steps_inside
-from livervessels.values.volume import Volume
+from livervessels.values.volume import Grid, Volume
 
 MIN_BRANCH_MM = 4.0  # How far a branch must stand out from its parent's wall.
 
@@ -161,8 +161,12 @@ def with_centerlines(mask: Volume, branches: list[Branch]) -> Volume:
 
     A thin branch can fall between thick slices. This keeps it whole and its curve inside it.
     """
-    points = np.concatenate([cover(branch.points_lps, 0.05).reshape(-1, 3) for branch in branches])
-    index = np.rint(mask.grid.to_index(points)).astype(int).clip(0, np.array(mask.array.shape) - 1)
     crossed = np.zeros(mask.array.shape, bool)
-    crossed[tuple(index.T)] = True
+    crossed[crossed_voxels(branches, mask.grid)] = True
     return mask.with_array(heaviest_component(mask.array | crossed, crossed))
+
+
+def crossed_voxels(branches: list[Branch], grid: Grid) -> tuple[np.ndarray, ...]:
+    """An index of the voxels that `branches` cross, or the nearest ones where they leave `grid`."""
+    points = np.concatenate([cover(branch.points_lps, 0.05).reshape(-1, 3) for branch in branches])
+    return tuple(np.rint(grid.to_index(points)).astype(int).clip(0, np.array(grid.shape) - 1).T)

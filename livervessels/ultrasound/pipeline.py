@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
+from livervessels.methods.centerline import crossed_voxels
 from livervessels.methods.inference import Predictor
 from livervessels.methods.masks import dilated, tight, without_specks
 from livervessels.methods.model import Model, chosen_model, shipped_model
@@ -15,10 +16,11 @@ from livervessels.ultrasound.compound import compound
 from livervessels.ultrasound.quality import assess
 from livervessels.ultrasound.result import HEPATIC, PORTAL, PROVENANCE, STAGES, UltrasoundResult
 from livervessels.ultrasound.settings import UltrasoundSettings
-from livervessels.ultrasound.vessels import label_vessels, trace_vessels
+from livervessels.ultrasound.vessels import NAMES, label_vessels, trace_vessels
 from livervessels.values.errors import InputError
 from livervessels.values.progress import StageClock
 from livervessels.values.sweep import Sweep
+from livervessels.values.tree import Branch
 from livervessels.values.volume import Grid, Volume
 
 MIN_LIVER_ML = 15.0
@@ -63,7 +65,7 @@ def segment_vessels(
     measurements, warnings = assess(source, maps, labels)
 
     clock.advance()
-    vessels = _on_grid(labels, maps["vessel"], volume.grid)
+    vessels = _on_grid(labels, maps["vessel"], branches, volume.grid)
     for name, kind in (("portal_ml", PORTAL), ("hepatic_ml", HEPATIC)):
         measurements[name] = round(vessels.with_array(vessels.array == kind).volume_ml(), 2)
     findings = {
@@ -97,7 +99,7 @@ def _parenchyma(probability: Volume) -> Volume:
     return liver
 
 
-def _on_grid(labels: Volume, probability: Volume, grid: Grid) -> Volume:
+def _on_grid(labels: Volume, probability: Volume, branches: list[Branch], grid: Grid) -> Volume:
     """`labels` on the part of `grid` that they cover, with walls placed by `probability`."""
     near = tight(labels, 3)
     sureness = probability.array[labels.grid.window_of(near.grid)]
@@ -110,4 +112,7 @@ def _on_grid(labels: Volume, probability: Volume, grid: Grid) -> Volume:
         beyond[beyond] = ~grid.contains(near.with_array(beyond).points_lps())
         drawn = mask_on_grid(near.with_array(mask | beyond), part, np.maximum(sureness, beyond))
         np.copyto(result, kind, where=drawn.array)
+    for kind, name in NAMES.items():  # A thin vein could fall between voxels, and part.
+        if own := [branch for branch in branches if branch.name.startswith(name)]:
+            result[crossed_voxels(own, part)] = kind
     return Volume(result, part.affine)
