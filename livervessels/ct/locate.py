@@ -3,10 +3,9 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import ndimage
 
 from livervessels.methods.inference import Predictor, network_input
-from livervessels.methods.masks import heaviest_component
+from livervessels.methods.masks import dilated, heaviest_component
 from livervessels.methods.model import Model
 from livervessels.values.errors import InputError
 from livervessels.values.volume import Box, Volume
@@ -44,7 +43,7 @@ def locate(ct: Volume, locator: Model, predictor: Predictor) -> Location:
     liver = maps["liver"].with_array(heaviest_component(maps["liver"].array > 0.5))
     if liver.volume_ml() < MIN_LIVER_ML:
         raise InputError("No liver was found in this scan.")
-    weights = maps["hilum"].array * ndimage.maximum_filter(liver.array, 9)
+    weights = maps["hilum"].array * dilated(liver.array, 4)
     hilum = liver.with_array(heaviest_component(weights > 0.2, weights))
     if hilum.volume_ml() < MIN_HILUM_ML:
         raise InputError(

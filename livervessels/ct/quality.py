@@ -102,8 +102,9 @@ def assess(
 def _places(suspects: dict[str, np.ndarray], anatomy: Anatomy) -> list[dict[str, Any]]:
     """Points of the centerline, well apart, beside each kind of suspect in turn."""
     tree, chosen = anatomy.tree, dict[int, str]()
+    search = KDTree(tree.points_lps)
     for reason, points in suspects.items():
-        for node in dict.fromkeys(KDTree(tree.points_lps).query(points)[1].tolist()):
+        for node in dict.fromkeys(search.query(points)[1].tolist()):
             gaps = np.linalg.norm(tree.points_lps[list(chosen)] - tree.points_lps[node], axis=1)
             if len(chosen) < MAX_PLACES and (gaps > 15).all():
                 chosen[node] = reason

@@ -1,13 +1,12 @@
 """Stages 3 and 4, from an enhancement map to a mask. Both enhancers share them."""
 
 import numpy as np
-from scipy import ndimage
 
 from livervessels.ct.locate import Location
 from livervessels.ct.settings import PortalSettings
 from livervessels.methods import voting
 from livervessels.methods.bridging import bridge_mask, find_bridges
-from livervessels.methods.masks import heaviest_component, without_specks
+from livervessels.methods.masks import dilated, heaviest_component, without_specks
 from livervessels.methods.mrf import mrf_labels
 from livervessels.methods.outline import mask_on_grid
 from livervessels.methods.resample import resample
@@ -23,7 +22,7 @@ def candidate_box(probability: Volume, location: Location) -> Box:
     if not likely.any():
         return probability.grid.bounds
     weights = location.nearness(probability) * likely
-    vessel = heaviest_component(ndimage.maximum_filter(likely, 7), weights) & likely
+    vessel = heaviest_component(dilated(likely, 3), weights) & likely
     return Box.around(probability.with_array(vessel).points_lps()).grown(5)
 
 

@@ -10,7 +10,7 @@ from scipy import ndimage
 from scipy.sparse.csgraph import connected_components, dijkstra
 from scipy.spatial import KDTree
 
-from livervessels.methods.masks import components, heaviest_component, voxel_graph
+from livervessels.methods.masks import components, dilated, heaviest_component, voxel_graph
 from livervessels.values.tree import Branch, VesselTree, arc_lengths, cover, steps_inside
 from livervessels.values.volume import Grid, Volume
 
@@ -36,7 +36,7 @@ class _Lumen:
     def __init__(self, mask: Volume) -> None:
         self._mask = mask
         padded = np.pad(mask.array > 0, 1)
-        wall = ndimage.maximum_filter(padded, 3) & ~padded
+        wall = dilated(padded) & ~padded
         self.points = mask.grid.to_lps(np.argwhere(padded) - 1)
         self.clearance = KDTree(mask.grid.to_lps(np.argwhere(wall) - 1)).query(self.points)[0]
         self._search = KDTree(self.points)

@@ -7,7 +7,7 @@ cannot tell opposite gradients from parallel ones, so the products here keep the
 import numpy as np
 from scipy import ndimage
 
-from livervessels.methods.masks import heaviest_component
+from livervessels.methods.masks import dilated, heaviest_component
 
 _CHUNK = 4096
 
@@ -45,7 +45,7 @@ def centerline_points(
     voted = votes > 0
     if not voted.any():
         return np.empty((0, 3), int)
-    joined = ndimage.maximum_filter(voted, 7) & (enhancement > 0)
+    joined = dilated(voted, 3) & (enhancement > 0)
     ridge = votes >= 0.5 * ndimage.maximum_filter(votes, 3)
     return np.argwhere(heaviest_component(joined, votes * preference) & voted & ridge)
 

@@ -104,7 +104,6 @@ def _by_name(tracking: list["slicer.vtkMRMLSequenceNode"], times: list[str]) -> 
 
 def _matrices(sequence: "slicer.vtkMRMLSequenceNode", times: list[str]) -> np.ndarray:
     """A transform at each time; NaN where none was recorded within its usual interval."""
-    nodes = [sequence.GetDataNodeAtValue(time, True) for time in times]
     if sequence.GetIndexType() == sequence.NumericIndex and sequence.GetNumberOfDataNodes() > 1:
         own = np.array(
             [sequence.GetNthIndexValue(n) for n in range(sequence.GetNumberOfDataNodes())], float
@@ -115,6 +114,8 @@ def _matrices(sequence: "slicer.vtkMRMLSequenceNode", times: list[str]) -> np.nd
             sequence.GetNthDataNode(n) if ok else None
             for n, ok in zip(waits.argmin(axis=1).tolist(), near, strict=True)
         ]
+    else:
+        nodes = [sequence.GetDataNodeAtValue(time, True) for time in times]
     return without_lost(np.array([_matrix(node) if node else np.zeros((4, 4)) for node in nodes]))
 
 

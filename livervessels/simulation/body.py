@@ -54,7 +54,7 @@ class Body:
             torch.maximum(self._tubes(portal, wide=False), self._tubes(hepatic, wide=False)),
             self._tubes(veins.ligament, wide=True),
         ]
-        # Bytes, so that a GPU holds a hundred bodies and a laptop a few.
+        # Bytes, as training keeps several bodies at once.
         depths = torch.stack(fields).clamp_(-DEPTH_LIMIT_MM, DEPTH_LIMIT_MM)
         self._depths = depths.mul_(_STEPS_PER_MM).round_().to(torch.int8)
 

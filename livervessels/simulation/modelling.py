@@ -4,8 +4,9 @@ import numpy as np
 from numpy.random import Generator
 from scipy import ndimage
 
+from livervessels.ct.settings import WINDOW_HU
 from livervessels.methods.centerline import trace_centerlines
-from livervessels.methods.masks import heaviest_component
+from livervessels.methods.masks import dilated, heaviest_component
 from livervessels.methods.resample import resample
 from livervessels.simulation.growth import STEP_MM, grow
 from livervessels.simulation.liver import DEPTH_LIMIT_MM, Liver, Organs, Surroundings, Veins
@@ -73,7 +74,7 @@ def _veins(organs: Organs, trunk: VesselTree, outlet: np.ndarray, random: Genera
     wide = portal.points_lps[portal.radii_mm > 1.5]
     crossed = np.zeros(taken.array.shape, bool)
     crossed[tuple(np.rint(taken.grid.to_index(wide[taken.grid.contains(wide)])).astype(int).T)] = 1
-    taken.array[ndimage.maximum_filter(crossed, 5)] = True
+    taken.array[dilated(crossed, 2)] = True
     return Veins(portal, grow(hepatic, liver, taken, random.uniform(4.5, 8.5), random), ligament)
 
 
@@ -105,7 +106,7 @@ def _surroundings(
     ct: Volume, masks: dict[str, Volume], liver: Box, outlet: np.ndarray
 ) -> Surroundings:
     grid = Grid.covering(liver.grown(45).intersection(ct.grid.bounds), CONTEXT_SPACING_MM)
-    hu = resample(ct, grid, FAT_HU, (-125, 275)).array
+    hu = resample(ct, grid, FAT_HU, WINDOW_HU).array
     # Some scans are clipped near the density of fat, so gas is whatever reaches the clip.
     gas = ndimage.binary_opening(hu < -121)
     body = np.array([ndimage.binary_fill_holes(~plane) for plane in gas])

@@ -25,11 +25,10 @@ SEEN_DB = 3.0  # Where liver would stand less than this above the haze, nothing 
 
 @dataclass(frozen=True, eq=False)
 class Scan:
-    """`beams` holds `CHANNELS`. Its space is the probe's frame, which `to_lps` puts in the body."""
+    """`beams` holds `CHANNELS`. Its space is the probe's frame."""
 
     probe: Probe
     beams: Tensor
-    to_lps: np.ndarray
 
     def on(self, grid: Grid) -> Tensor:
         """`CHANNELS` on a grid in the probe's frame; zero outside the sector."""
@@ -85,7 +84,7 @@ def simulate_scan(
     if kind != "3d" and random.random() < 0.08:  # The tracker lost the probe for a while.
         first = int(random.integers(probe.shape[1]))
         channels[:, :, first : first + int(random.integers(2, 12))] = 0
-    return Scan(probe, channels, to_lps)
+    return Scan(probe, channels)
 
 
 def _tracked(grey: Tensor, beams: Beams) -> Tensor:

@@ -15,10 +15,10 @@ from livervessels.values.volume import Volume
 SEED = 0  # One whose sector shows both kinds of vein.
 
 
-def phantom_scan(seed: int = SEED) -> Scan:
+def phantom_scan() -> Scan:
     """No patient is in it, and no weights were trained on its anatomy."""
     abdomen = simulate_abdomen(spacing_mm=(2, 2, 2))
-    random = np.random.default_rng(seed)
+    random = np.random.default_rng(SEED)
     liver = model_liver("phantom", abdomen.organs, abdomen.ct, 1, np.random.default_rng(0))
     assert liver.surroundings
     body = Body(liver.organs, liver.veins[0], liver.surroundings, torch.device("cpu"))

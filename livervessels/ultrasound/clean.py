@@ -53,7 +53,8 @@ def _beam_axes(glimpse: Volume, known_lps: np.ndarray | None) -> np.ndarray:
     Echoes change fastest along the beam. A sector widens with depth, and its detail fades.
     """
     lit = glimpse.array > LIT
-    inside = eroded(lit, 2) if eroded(lit, 2).sum() > 100 else lit
+    core = eroded(lit, 2)
+    inside = core if core.sum() > 100 else lit
     root = np.sqrt(glimpse.array)
     detail = root - ndimage.uniform_filter(root, 5)  # Without the broad edges of shadows.
     slopes = np.stack([slope[inside] for slope in np.gradient(detail)[::-1]], axis=1)

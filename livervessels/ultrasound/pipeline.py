@@ -14,9 +14,16 @@ from livervessels.ultrasound.checks import check_volume
 from livervessels.ultrasound.clean import LIT, clean
 from livervessels.ultrasound.compound import compound
 from livervessels.ultrasound.quality import assess
-from livervessels.ultrasound.result import HEPATIC, PORTAL, PROVENANCE, STAGES, UltrasoundResult
+from livervessels.ultrasound.result import (
+    HEPATIC,
+    NAMES,
+    PORTAL,
+    PROVENANCE,
+    STAGES,
+    UltrasoundResult,
+)
 from livervessels.ultrasound.settings import UltrasoundSettings
-from livervessels.ultrasound.vessels import NAMES, label_vessels, trace_vessels
+from livervessels.ultrasound.vessels import label_vessels, trace_vessels
 from livervessels.values.errors import InputError
 from livervessels.values.progress import StageClock
 from livervessels.values.sweep import Sweep

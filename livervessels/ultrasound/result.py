@@ -8,6 +8,7 @@ from livervessels.values.tree import Branch
 from livervessels.values.volume import Volume
 
 PORTAL, HEPATIC = 1, 2
+NAMES = {PORTAL: "Portal vein", HEPATIC: "Hepatic vein"}
 PROVENANCE = (
     "The weights were trained on simulated ultrasound, "
     "and checked on one real, transabdominal sweep."
@@ -42,7 +43,7 @@ class UltrasoundResult:
     @property
     def focus_lps(self) -> list[float]:
         """The point to centre a view on: where a portal vein, or else any, is widest."""
-        portal = [branch for branch in self.branches if branch.name.startswith("Portal")]
+        portal = [branch for branch in self.branches if branch.name.startswith(NAMES[PORTAL])]
         widest = max(portal or self.branches, key=lambda branch: branch.radii_mm.max())
         return list(widest.points_lps[widest.radii_mm.argmax()].tolist())
 

@@ -9,12 +9,11 @@ from scipy import ndimage
 from livervessels.methods.centerline import trace_centerlines
 from livervessels.methods.masks import components, dilated, eroded, pieces
 from livervessels.methods.mrf import mrf_labels
-from livervessels.ultrasound.result import HEPATIC, PORTAL
+from livervessels.ultrasound.result import HEPATIC, NAMES, PORTAL
 from livervessels.ultrasound.settings import UltrasoundSettings
 from livervessels.values.tree import Branch
 from livervessels.values.volume import Volume
 
-NAMES = {PORTAL: "Portal vein", HEPATIC: "Hepatic vein"}
 ISLAND_ML = 0.25  # A smaller patch of one kind on a vein of the other is a mistake.
 STUB_ML = 0.5
 LIVER_REACH_MM = 4.0
