@@ -4,7 +4,6 @@ import sys
 from pathlib import Path
 from typing import Any
 
-import slicer
 from slicer.ScriptedLoadableModule import (
     ScriptedLoadableModule,
     ScriptedLoadableModuleLogic,
@@ -18,7 +17,7 @@ if (_CLONE / "livervessels").is_dir() and str(_CLONE) not in sys.path:
     sys.path.insert(0, str(_CLONE))
 
 from HepaticUSVesselsLib.logic import UltrasoundLogic  # noqa: E402
-from livervessels.scene.radii import follow_loaded_curves  # noqa: E402
+from livervessels.widgets.live import follow_results  # noqa: E402
 
 
 class HepaticUSVessels(ScriptedLoadableModule):
@@ -37,9 +36,7 @@ class HepaticUSVessels(ScriptedLoadableModule):
             "The method follows Thomson and colleagues, 2019. The weights were trained on "
             "simulations of livers from the BTCV and TotalSegmentator data sets."
         )
-        # Here and not in the panel, as a scene's curves can be edited without ever opening it.
-        scene = slicer.mrmlScene
-        scene.AddObserver(scene.EndImportEvent, lambda *_: follow_loaded_curves(scene))
+        follow_results()  # Here and not in the panel, as a scene can be edited without it.
 
 
 class HepaticUSVesselsLogic(UltrasoundLogic, ScriptedLoadableModuleLogic):

@@ -3,6 +3,7 @@ set(MODULE_NAME PortalVeinSeg)
 set(MODULE_PYTHON_SCRIPTS
   ${MODULE_NAME}.py
   ${MODULE_NAME}Lib/__init__.py
+  ${MODULE_NAME}Lib/dose_panel.py
   ${MODULE_NAME}Lib/logic.py
   ${MODULE_NAME}Lib/panel.py
   ${MODULE_NAME}Lib/self_check.py

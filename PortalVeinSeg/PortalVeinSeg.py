@@ -4,7 +4,6 @@ import sys
 from pathlib import Path
 from typing import Any
 
-import slicer
 from slicer.ScriptedLoadableModule import (
     ScriptedLoadableModule,
     ScriptedLoadableModuleLogic,
@@ -17,7 +16,7 @@ _CLONE = Path(__file__).resolve().parents[1]
 if (_CLONE / "livervessels").is_dir() and str(_CLONE) not in sys.path:
     sys.path.insert(0, str(_CLONE))
 
-from livervessels.scene.radii import follow_loaded_curves  # noqa: E402
+from livervessels.widgets.live import follow_results  # noqa: E402
 from PortalVeinSegLib.logic import PortalLogic  # noqa: E402
 
 
@@ -38,9 +37,7 @@ class PortalVeinSeg(ScriptedLoadableModule):
             "The method follows Ibragimov and colleagues, 2017. The weights were trained on the "
             "BTCV, LiTS and TotalSegmentator data sets."
         )
-        # Here and not in the panel, as a scene's curves can be edited without ever opening it.
-        scene = slicer.mrmlScene
-        scene.AddObserver(scene.EndImportEvent, lambda *_: follow_loaded_curves(scene))
+        follow_results()  # Here and not in the panel, as a scene can be edited without it.
 
 
 class PortalVeinSegLogic(PortalLogic, ScriptedLoadableModuleLogic):

@@ -4,16 +4,26 @@ set(MODULE_NAME livervessels)
 set(MODULE_PYTHON_SCRIPTS
   __init__.py
   __main__.py
+  batch/__init__.py
+  batch/case.py
+  batch/cases.py
+  batch/run.py
+  batch/runners.py
+  batch/summary.py
   cli/__init__.py
+  cli/batch.py
   cli/demo.py
+  cli/dose.py
   cli/evaluate.py
   cli/evaluate_ultrasound.py
+  cli/export.py
   cli/label.py
   cli/main.py
   cli/options.py
   cli/portal.py
   cli/prepare.py
   cli/reconstruct.py
+  cli/register.py
   cli/tables.py
   cli/train.py
   cli/ultrasound.py
@@ -29,6 +39,17 @@ set(MODULE_PYTHON_SCRIPTS
   ct/result.py
   ct/settings.py
   ct/stages.py
+  editing/__init__.py
+  editing/brought.py
+  editing/contour.py
+  editing/drawing.py
+  editing/findings.py
+  editing/follow.py
+  editing/lines.py
+  editing/lumen.py
+  editing/path.py
+  editing/portal.py
+  editing/retrace.py
   methods/__init__.py
   methods/bridging.py
   methods/centerline.py
@@ -43,12 +64,42 @@ set(MODULE_PYTHON_SCRIPTS
   methods/preview.py
   methods/report.py
   methods/resample.py
+  methods/sampling.py
   methods/spec.py
+  methods/surface.py
   methods/voting.py
+  methods/wall.py
+  radiotherapy/__init__.py
+  radiotherapy/contours.py
+  radiotherapy/dicom_objects.py
+  radiotherapy/dose.py
+  radiotherapy/dose_files.py
+  radiotherapy/dose_plot.py
+  radiotherapy/export.py
+  radiotherapy/handover.py
+  radiotherapy/saved.py
+  radiotherapy/source.py
+  registration/__init__.py
+  registration/cloud.py
+  registration/labels.py
+  registration/matching.py
+  registration/overlay.py
+  registration/pipeline.py
+  registration/result.py
+  registration/search.py
   scene/__init__.py
+  scene/alignment.py
+  scene/brought.py
+  scene/correction.py
+  scene/dose.py
   scene/inputs.py
+  scene/ledger.py
+  scene/markups.py
+  scene/nodes.py
+  scene/origin.py
   scene/outputs.py
   scene/radii.py
+  scene/segments.py
   scene/sweeps.py
   scene/views.py
   simulation/__init__.py
@@ -68,6 +119,7 @@ set(MODULE_PYTHON_SCRIPTS
   training/augment.py
   training/batches.py
   training/cache.py
+  training/compare.py
   training/curves.py
   training/dataset.py
   training/evaluate.py
@@ -80,10 +132,14 @@ set(MODULE_PYTHON_SCRIPTS
   training/prepare.py
   training/prepare_livers.py
   training/recipes.py
+  training/recordings.py
   training/reference.py
+  training/saved_cases.py
   training/scans.py
   training/split.py
   training/stress.py
+  training/structures.py
+  training/team.py
   ultrasound/__init__.py
   ultrasound/checks.py
   ultrasound/clean.py
@@ -99,11 +155,15 @@ set(MODULE_PYTHON_SCRIPTS
   values/__init__.py
   values/atomic.py
   values/dicom.py
+  values/dicom_stacks.py
   values/errors.py
   values/frames.py
   values/grey.py
   values/image_files.py
   values/itk.py
+  values/nifti.py
+  values/places.py
+  values/planes.py
   values/plus_config.py
   values/plus_files.py
   values/progress.py
@@ -112,17 +172,24 @@ set(MODULE_PYTHON_SCRIPTS
   values/settings.py
   values/slicer_files.py
   values/sweep.py
+  values/tables.py
   values/tracking.py
   values/tree.py
   values/volume.py
   widgets/__init__.py
+  widgets/branch_table.py
   widgets/desktop.py
+  widgets/export_panel.py
+  widgets/live.py
   widgets/module_panel.py
+  widgets/parts.py
+  widgets/review_panel.py
   widgets/run_panel.py
   widgets/settings_form.py
   worker/__init__.py
   worker/client.py
   worker/exchange.py
+  worker/module_logic.py
   worker/requirements.py
   worker/scene_run.py
   worker/server.py

@@ -1,20 +1,32 @@
 """From a volume node to result nodes, by way of the worker. It needs no Qt and opens no dialog."""
 
+from pathlib import Path
 from typing import Any
 
+import numpy as np
 import slicer
 
-from livervessels.ct.result import PortalResult
+from livervessels.ct.result import STYLES, TRACT, TRACT_MARGIN_MM, TREE, VEIN, PortalResult
 from livervessels.ct.settings import PortalSettings
+from livervessels.editing.drawing import Drawing
+from livervessels.radiotherapy.handover import FORMATS
+from livervessels.scene.brought import add_brought, mask_over, veins_in
 from livervessels.scene.inputs import roi_from_node, volume_from_node, watch
+from livervessels.scene.origin import dicom_files
 from livervessels.scene.outputs import SceneResult, add_result
 from livervessels.scene.views import centre_views
+from livervessels.ultrasound.result import PORTAL
+from livervessels.values.errors import InputError
+from livervessels.values.segment import styled
 from livervessels.worker.client import Job
-from livervessels.worker.requirements import require_packages
+from livervessels.worker.module_logic import ModuleLogic, Result
+from livervessels.worker.requirements import SEGMENTING, require_packages
 from livervessels.worker.scene_run import SceneRun
 
 
-class PortalLogic:
+class PortalLogic(ModuleLogic):
+    KIND, STYLES, FORMATS = PortalSettings, STYLES, tuple(FORMATS)
+
     def segment(
         self,
         volumeNode: "slicer.vtkMRMLScalarVolumeNode",
@@ -32,17 +44,71 @@ class PortalLogic:
         volumeNode: "slicer.vtkMRMLScalarVolumeNode",
         roiNode: "slicer.vtkMRMLMarkupsROINode | None" = None,
         **settings: Any,
-    ) -> SceneRun:
+    ) -> SceneRun[SceneResult]:
         """Like `segment`, but returns at once."""
-        require_packages("Segment PV")
+        require_packages(SEGMENTING, "Segment PV")
         ct = volume_from_node(volumeNode, "a CT volume")
         roi = None if roiNode is None else roi_from_node(roiNode, volumeNode)
+        job = Job("portal", ct, PortalSettings(**settings), roi)
+        return SceneRun(
+            job, watch(volumeNode), lambda result: add_portal_result(volumeNode, result)
+        )
 
-        def add(result: PortalResult) -> SceneResult:
-            nodes = add_result(
-                volumeNode, "portal vein", result.segments, result.branches, result.report
-            )
-            centre_views(volumeNode, result.focus_lps)
-            return nodes
+    def trace(
+        self,
+        segmentationNode: "slicer.vtkMRMLSegmentationNode",
+        volumeNode: "slicer.vtkMRMLScalarVolumeNode",
+        segment: str = "",
+    ) -> SceneResult:
+        """A new result from your own portal vein: one segment, or all that are named as it."""
+        from livervessels.editing.brought import portal_drawing
 
-        return SceneRun(Job("portal", ct, PortalSettings(**settings), roi), watch(volumeNode), add)
+        scan = volume_from_node(volumeNode, "the CT volume").grid
+        kinds = veins_in(segmentationNode, segment)
+        portal = [name for name, kind in kinds.items() if kind & PORTAL or segment]
+        drawing, findings = portal_drawing(mask_over(segmentationNode, portal, volumeNode), scan)
+        return add_brought(volumeNode, drawing, STYLES, findings)
+
+    def check_dose(
+        self,
+        result: Result,
+        dose: "slicer.vtkMRMLScalarVolumeNode | Path | str",
+        fractions: int,
+        dicom: Path | str = "",
+    ) -> dict[str, Any]:
+        """The content of `dose.json`, for a dose volume in Gy or the path of an RTDOSE.
+
+        `dicom` is the CT's DICOM folder, needed only if the volume was not loaded from it.
+        """
+        from livervessels.radiotherapy.dose import check_dose
+        from livervessels.radiotherapy.dose_files import read_dose
+        from livervessels.radiotherapy.source import frame_of_reference
+        from livervessels.scene.dose import dose_from_node
+
+        if not dose:
+            raise InputError("Choose a dose volume or an RTDOSE file.")
+        correction = self.correct(result)
+        drawing, ct = correction.update(), correction.ledger.volume
+        files = [Path(dicom)] if dicom else list(map(Path, dicom_files(ct)))
+        frame = frame_of_reference(files, None, correction.ledger.scan)
+        given = (
+            read_dose(Path(dose), frame)
+            if isinstance(dose, Path | str)
+            else dose_from_node(dose, ct, frame)
+        )
+        return check_dose(drawing.masks[TRACT], given, fractions, drawing.margin_mm)
+
+
+def add_portal_result(
+    volume: "slicer.vtkMRMLScalarVolumeNode", result: PortalResult
+) -> SceneResult:
+    masks = {VEIN: result.vein, TREE: result.tree, TRACT: result.tract}
+    marks = result.report["landmarks_lps_mm"]
+    ends = np.array([marks["confluence"], *marks["extent_ends"]])
+    drawing, segments = (
+        Drawing(masks, result.branches, ends, TRACT_MARGIN_MM),
+        styled(STYLES, masks),
+    )
+    nodes = add_result(volume, "portal vein", segments, drawing, result.enhancement, result.report)
+    centre_views(volume, result.focus_lps)
+    return nodes

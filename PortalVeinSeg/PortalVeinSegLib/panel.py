@@ -6,15 +6,16 @@ from typing import Any
 import slicer
 
 from livervessels.ct.result import summarise
-from livervessels.ct.settings import PortalSettings
+from livervessels.scene.outputs import SceneResult
 from livervessels.widgets import desktop
 from livervessels.widgets.module_panel import VOLUME, ModulePanel
 from livervessels.worker.scene_run import SceneRun
+from PortalVeinSegLib.dose_panel import DosePanel
 from PortalVeinSegLib.logic import PortalLogic
 
 
 class PortalPanel(ModulePanel):
-    MODULE, BUTTON, KIND = "PortalVeinSeg", "Segment PV", PortalSettings
+    MODULE, BUTTON, MEASURE = "PortalVeinSeg", "Segment PV", "portal_tree_ml"
     NO_INPUT = "Load a CT volume to begin."
 
     def __init__(
@@ -27,10 +28,22 @@ class PortalPanel(ModulePanel):
             "Optional: a box drawn with the Markups ROI tool. The result stays in it."
         )
         rows = {"CT volume:": self.volume, "Region of interest:": self.roi}
-        super().__init__(parameter_node, rows, {VOLUME: self.volume, "InputROI": self.roi}, {})
+        self.dose: DosePanel | None = None
+        super().__init__(
+            logic, parameter_node, rows, {VOLUME: self.volume, "InputROI": self.roi}, {}
+        )
+        self.dose = DosePanel(logic, self.result.currentNode, self.export.dicom)
+        self.layout.addWidget(self.dose.widget)
 
     def begin(self, settings: dict[str, Any]) -> SceneRun:
         return self._logic.start(self.volume.currentNode(), self.roi.currentNode(), **settings)
 
     def summarise(self, report: dict[str, Any]) -> str:
         return summarise(report)
+
+    def adopt(self, segmentation: "slicer.vtkMRMLSegmentationNode", segment: str) -> SceneResult:
+        return self._logic.trace(segmentation, self.volume.currentNode(), segment)
+
+    def result_changed(self) -> None:
+        if self.dose:
+            self.dose.refresh()

@@ -36,7 +36,8 @@ def make_scans(source, folder):
     import numpy as np
 
     from livervessels.methods.resample import resample
-    from livervessels.values.image_files import read_volume, write_nifti
+    from livervessels.values.image_files import read_volume
+    from livervessels.values.nifti import write_nifti
     from livervessels.values.volume import Grid
 
     ct = read_volume(source)

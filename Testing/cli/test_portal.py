@@ -9,17 +9,14 @@ import SimpleITK as sitk
 from PIL import Image
 from scipy.spatial import KDTree
 
-from livervessels.cli.main import main
 from livervessels.ct.result import OUTPUTS
 from livervessels.methods.masks import components
 from livervessels.methods.model import WEIGHTS
-from livervessels.values.image_files import read_volume, write_nifti
+from livervessels.values.image_files import read_volume
+from livervessels.values.nifti import write_nifti
 from support.places import DATA, needs_data
 from support.shapes import write_dicom
-
-
-def run(*arguments):
-    return main([str(argument) for argument in arguments])
+from support.shell import run
 
 
 def test_the_demo_writes_every_output_on_the_scans_grid(tmp_path, phantom, phantom_result):

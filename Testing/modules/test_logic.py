@@ -11,26 +11,13 @@ from livervessels.scene.outputs import add_volume_node, report_of
 from livervessels.values.errors import InputError
 from livervessels.values.frames import flip_points
 from livervessels.values.volume import Volume
+from support.nodes import mask_of, moved
 from support.shapes import points_along
-
-
-def mask_of(segmentation, segment, volume):
-    return slicer.util.arrayFromSegmentBinaryLabelmap(segmentation, segment, volume) > 0
 
 
 def radii_of(curve):
     values = curve.GetMeasurement("Radius").GetControlPointValues()
     return [values.GetValue(n) for n in range(values.GetNumberOfValues())]
-
-
-def moved(scene, node, degrees=30, shift=(50, -8, 3)):
-    motion = vtk.vtkTransform()
-    motion.Translate(shift)
-    motion.RotateWXYZ(degrees, 1, 2, 3)
-    parent = scene.AddNewNodeByClass("vtkMRMLLinearTransformNode")
-    parent.SetMatrixTransformToParent(motion.GetMatrix())
-    node.SetAndObserveTransformNodeID(parent.GetID())
-    return motion
 
 
 def test_the_console_gives_what_the_library_gives(module, volume, phantom, phantom_result):

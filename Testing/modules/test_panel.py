@@ -119,7 +119,9 @@ def test_settings_are_folded_used_and_saved_with_the_scene(panel, scene, volume,
     form.choices["device"].currentIndex = form.choices["device"].findData("cpu")
     chosen = defaults | {"mrf_alpha": 2.5, "device": "cpu"}
     user.segment(panel)
-    assert chosen.items() <= report_of(segmentations()[0])["settings"].items()
+    assert (chosen | {"model": "shipped"}).items() <= report_of(segmentations()[0])[
+        "settings"
+    ].items()
     assert scene.WriteToMRB(str(tmp_path / "scene.mrb"))
     scene.Clear(False)
     assert form.values() == defaults
@@ -153,7 +155,9 @@ class TestFirstUse:
 
         extension = types.SimpleNamespace(PyTorchUtilsLogic=PyTorchUtilsLogic)
         monkeypatch.setitem(sys.modules, "PyTorchUtils", extension)
-        monkeypatch.setattr("livervessels.widgets.desktop.missing_modules", state.missing.copy)
+        monkeypatch.setattr(
+            "livervessels.widgets.desktop.missing_modules", lambda _: state.missing[:]
+        )
         monkeypatch.setattr(slicer.util, "pip_install", pip_install)
         monkeypatch.setattr(slicer.util, "confirmOkCancelDisplay", confirm)
         return state

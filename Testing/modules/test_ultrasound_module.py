@@ -5,13 +5,18 @@ import slicer.util
 from PIL import Image
 
 from livervessels.methods.metrics import dice
+from livervessels.scene.correction import correction_of
+from livervessels.scene.markups import branch_of
 from livervessels.scene.outputs import add_volume_node, report_of
 from livervessels.scene.sweeps import sweep_from_sequence, ultrasound_input
 from livervessels.ultrasound.outputs import write_outputs
+from livervessels.ultrasound.result import KINDS
 from livervessels.values.errors import InputError
 from livervessels.values.frames import RAS_TO_LPS, flip_points
 from livervessels.values.plus_config import read_config
+from livervessels.values.volume import Volume
 from support import user
+from support.nodes import mask_of, moved
 from support.strict_qt import unwrap
 from support.sweeps import ramp_sweep, rigid, write_config
 
@@ -21,10 +26,6 @@ CALIBRATION = rigid(2) @ np.diag([0.3, 0.3, 0.3, 1])
 @pytest.fixture(scope="module")
 def module_name():
     return "HepaticUSVessels"
-
-
-def mask_of(segmentation, segment, volume):
-    return slicer.util.arrayFromSegmentBinaryLabelmap(segmentation, segment, volume) > 0
 
 
 def transform(matrix):
@@ -183,3 +184,86 @@ def test_slicer_opens_the_segmentation_that_the_shell_writes(
             mask_of(loaded, segment.id, volume), segment.mask.padded_to(image.grid).array
         )
     assert mask_of(loaded, "liver", volume).any()
+
+
+@pytest.fixture
+def result(module, scene, ultrasound, ultrasound_result):
+    from HepaticUSVesselsLib.logic import add_ultrasound_result
+
+    return add_ultrasound_result(add_volume_node(scene, ultrasound[0], "Volume"), ultrasound_result)
+
+
+def veins(result):
+    return [mask_of(result.segmentation, name, result.volume) for name in KINDS]
+
+
+def test_a_branch_switches_kind_with_its_voxels_and_comes_back_by_two_clicks(panel, result):
+    panel.result.setCurrentNode(result.segmentation)
+    portal, hepatic = veins(result)
+    branches = list(map(branch_of, result.centerlines))
+    number = max(
+        range(len(branches)),
+        key=lambda n: branches[n].length_mm * (branches[n].segment == "portal_veins"),
+    )
+    panel.review.branches.table.setCurrentCell(number, 0)
+    user.click(panel.review.branches.switch)
+    now = veins(result)
+    assert np.array_equal(now[0] | now[1], portal | hepatic) and not (now[0] & now[1]).any()
+    assert now[1].sum() > hepatic.sum() + 500
+    assert result.centerlines[number].GetName().startswith("Hepatic vein")
+    user.click(panel.review.undo)
+    assert np.array_equal(veins(result), [portal, hepatic])
+
+    correction = correction_of(result)
+    correction.delete(result.centerlines[number])
+    lost = portal & ~veins(result)[0]
+    correction.connect(*flip_points(branches[number].points_lps[[0, -1]]))
+    assert lost.sum() > 500 and veins(result)[0][lost].mean() > 0.85
+
+
+def test_align_lays_the_result_on_the_preoperative_veins(
+    panel, module, scene, result, ultrasound, tmp_path
+):
+    truth = ultrasound[1]
+    other = add_volume_node(scene, Volume(truth.array, rigid(5) @ truth.affine), "MR")
+    theirs = scene.AddNewNodeByClass("vtkMRMLSegmentationNode")
+    theirs.SetReferenceImageGeometryParameterFromVolumeNode(other)
+    for label, name in ((1, "Portal vein"), (2, "Hepatic veins"), (3, "Liver")):
+        segment = theirs.GetSegmentation().AddEmptySegment("", name)
+        slicer.util.updateSegmentBinaryLabelmapFromArray(
+            np.uint8(truth.array == label), theirs, segment, other
+        )
+    motion = moved(scene, theirs)
+    panel.result.setCurrentNode(result.segmentation)
+    panel.align.widget.collapsed = False
+    panel.align.preoperative.setCurrentNode(theirs)
+
+    user.click(panel.align.place)
+    for point in ([0, 0, 0], [900, 0, 0]):
+        panel.align.landmarks.currentNode().AddControlPoint(point)
+    user.finish(panel.align.run)
+    assert "landmarks" in panel.align.run.status.text
+    assert result.volume.GetParentTransformNode() is None
+
+    panel.align.landmarks.setCurrentNode(None)
+    user.finish(panel.align.run)
+    assert "residual" in panel.align.run.status.text
+    for curve in result.centerlines:
+        own = flip_points(branch_of(curve).points_lps @ rigid(5)[:3, :3].T + rigid(5)[:3, 3])
+        wanted = [motion.TransformPoint(point) for point in own]
+        np.testing.assert_allclose(
+            slicer.util.arrayFromMarkupsControlPoints(curve, True), wanted, atol=1.5
+        )
+    assert "corrected" not in correction_of(result).result.report
+
+    other.SetAndObserveTransformNodeID(theirs.GetTransformNodeID())
+    traced = module.HepaticUSVesselsLogic().trace(theirs, other)
+    for mask, label in zip(veins(traced), (1, 2), strict=True):
+        assert np.array_equal(mask, truth.array == label)
+    assert {row["segment"] for row in traced.report["branches"]} == set(KINDS)
+    files = module.HepaticUSVesselsLogic().export(traced, tmp_path)
+    assert [file.name for file in files] == [
+        "portal_veins.stl",
+        "hepatic_veins.stl",
+        "branches.csv",
+    ]

@@ -26,6 +26,15 @@ _LOGICS = {
 }
 
 
+@vtk.calldata_type(vtk.VTK_OBJECT)
+def _remove_item(scene, _, node):
+    """The desktop's hierarchy plugins do this, and the wheel has none."""
+    if not (scene.IsClosing() or node.IsA("vtkMRMLSubjectHierarchyNode")):
+        hierarchy = scene.GetSubjectHierarchyNode()
+        if item := hierarchy.GetItemByDataNode(node):
+            hierarchy.RemoveItem(item, False, False)
+
+
 def start(temporary_folder):
     """Returns the application logic, which the caller must keep alive."""
     scene = slicer.mrmlScene = slicer.vtkMRMLScene()
@@ -52,6 +61,7 @@ def start(temporary_folder):
         application.SetModuleLogic(name, logic)
         logic.SetMRMLScene(scene)
         setattr(slicer.modules, name.lower(), types.SimpleNamespace(logic=lambda it=logic: it))
+    scene.AddObserver(scene.NodeAboutToBeRemovedEvent, _remove_item)
     slicer.qMRMLNodeComboBox = stand_ins.qMRMLNodeComboBox
     sys.modules["qt"] = strict_qt
     sys.modules["ctk"] = sys.modules["slicer.ScriptedLoadableModule"] = stand_ins

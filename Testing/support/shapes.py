@@ -2,7 +2,7 @@
 
 import numpy as np
 import pydicom
-from pydicom.uid import CTImageStorage, ExplicitVRLittleEndian, generate_uid
+from pydicom.uid import CTImageStorage, EnhancedCTImageStorage, ExplicitVRLittleEndian, generate_uid
 
 from livervessels.simulation.vessels import depth_inside
 from livervessels.values.tree import arc_lengths
@@ -15,8 +15,11 @@ def tubes(branches, spacing_mm=1.0):
     return depth.with_array(depth.array > 0)
 
 
-def write_dicom(volume, folder, number=1, prefix="", modality="CT"):
-    """One file a slice, named out of order. Returns the paths in slice order."""
+def write_dicom(volume, folder, number=1, prefix="", modality="CT", **fields):
+    """One file a slice, named out of order. Returns the paths in slice order.
+
+    A field may be a function of the slice's index.
+    """
     folder.mkdir(parents=True, exist_ok=True)
     series, spacing = generate_uid(), volume.grid.spacing_mm
     axes = (volume.affine[:3, :3] / spacing).T
@@ -32,9 +35,48 @@ def write_dicom(volume, folder, number=1, prefix="", modality="CT"):
         data.ImageOrientationPatient = np.round([*axes[2], *axes[1]], 8).tolist()
         data.PixelSpacing = spacing[1:].round(6).tolist()
         data.RescaleSlope, data.RescaleIntercept = 1, -1024
+        data.StudyInstanceUID, data.FrameOfReferenceUID, data.PatientID = "1.2.4", "1.2.5", "Secret"
+        for keyword, value in fields.items():
+            setattr(data, keyword, value(k) if callable(value) else value)
         data.set_pixel_data((pixels + 1024).clip(0).astype(np.uint16), "MONOCHROME2", 16)
         data.save_as(path, enforce_file_format=True)
     return paths
+
+
+def _item(**fields):
+    made = pydicom.Dataset()
+    made.update(fields)
+    return [made]
+
+
+def write_enhanced(volume, folder, phases=1):
+    """One file, `IM1`, of shuffled frames with their own rescaling. Each phase is 50 HU brighter."""
+    (path,) = write_dicom(volume.with_array(volume.array[:1]), folder)
+    data = pydicom.dcmread(path)
+    path.unlink()
+    frames = (
+        np.random.default_rng(0).permutation(list(np.ndindex(phases, len(volume.array)))).tolist()
+    )
+    data.SOPClassUID = data.file_meta.MediaStorageSOPClassUID = EnhancedCTImageStorage
+    data.SharedFunctionalGroupsSequence = _item(
+        PlaneOrientationSequence=_item(ImageOrientationPatient=data.ImageOrientationPatient),
+        PixelMeasuresSequence=_item(PixelSpacing=data.PixelSpacing, SliceThickness=2.5),
+    )
+    del data.ImageOrientationPatient, data.ImagePositionPatient, data.PixelSpacing
+    del data.RescaleSlope, data.RescaleIntercept
+    data.PerFrameFunctionalGroupsSequence = [
+        _item(
+            PlanePositionSequence=_item(
+                ImagePositionPatient=volume.grid.to_lps([k, 0, 0]).round(5).tolist()
+            ),
+            FrameContentSequence=_item(TemporalPositionIndex=phase + 1),
+            PixelValueTransformationSequence=_item(RescaleSlope=1, RescaleIntercept=-1000 - k),
+        )[0]
+        for phase, k in frames
+    ]
+    pixels = np.array([volume.array[k] + 1000 + k + 50 * phase for phase, k in frames], np.uint16)
+    data.set_pixel_data(pixels, "MONOCHROME2", 16)
+    data.save_as(folder / "IM1")
 
 
 def points_along(points, step_mm):

@@ -138,4 +138,4 @@ class ScriptedLoadableModuleTest(unittest.TestCase):
 qMRMLNodeComboBox = strict_qt.strict(NodeComboBox)
 ctkCollapsibleButton = strict_qt.strict(CollapsibleButton)
 ctkPathLineEdit = strict_qt.strict(PathLineEdit)
-ctkPathLineEdit.Files = 2
+ctkPathLineEdit.Dirs, ctkPathLineEdit.Files = 1, 2

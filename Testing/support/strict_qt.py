@@ -10,6 +10,12 @@ import inspect
 from PySide6 import QtCore, QtGui, QtWidgets
 
 application = QtWidgets.QApplication.instance() or QtWidgets.QApplication([])
+_NOT_MADE = (
+    "Qt",
+    "QAbstractItemView",
+    "QApplication",
+    "QHeaderView",
+)  # Only their statics are used.
 
 
 def unwrap(value):
@@ -80,5 +86,5 @@ def __getattr__(name):
     if name[0] == "Q":
         for module in (QtWidgets, QtGui, QtCore):
             if value := getattr(module, name, None):
-                return value if name == "Qt" else strict(value)
+                return value if name in _NOT_MADE else strict(value)
     raise AttributeError(name)

@@ -23,6 +23,10 @@ def wait_until(condition, each_turn=lambda: None):
         time.sleep(0.005)
 
 
+def finish(run):
+    click(run.button)
+    wait_until(lambda: not run.running)
+
+
 def segment(panel):
-    click(panel.run.button)
-    wait_until(lambda: not panel.run.running)
+    finish(panel.run)

@@ -16,7 +16,7 @@ from livervessels.training.patches import PatchSampler
 from livervessels.training.recipes import RECIPES
 from livervessels.training.split import held_out_sets
 from livervessels.values.errors import InputError
-from livervessels.values.image_files import write_nifti
+from livervessels.values.nifti import write_nifti
 from support.places import DATA, ROOT, needs_data
 from support.shapes import tubes
 

@@ -11,7 +11,7 @@ from livervessels.training import loop, prepare_livers, scans
 from livervessels.training.evaluate_ultrasound import score_outlines
 from livervessels.training.liver_cache import read_livers
 from livervessels.training.recipes import RECIPES
-from livervessels.values.image_files import write_nifti
+from livervessels.values.nifti import write_nifti
 
 CPU = torch.device("cpu")
 

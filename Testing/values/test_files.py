@@ -6,7 +6,8 @@ from scipy.spatial.transform import Rotation
 
 from livervessels.values.atomic import replacing_all
 from livervessels.values.errors import InputError
-from livervessels.values.image_files import read_volume, write_nifti
+from livervessels.values.image_files import read_volume
+from livervessels.values.nifti import write_nifti
 from livervessels.values.volume import Volume
 from support.shapes import write_dicom
 
@@ -122,8 +123,8 @@ class TestDicom:
             read_volume(tmp_path / "in")
 
     def test_repeated_positions_are_never_blended(self, volume, tmp_path):
-        for path in write_dicom(volume, tmp_path / "in"):
-            path.with_suffix(".again").write_bytes(path.read_bytes())
+        for prefix in "ab":
+            write_dicom(volume, tmp_path / "in", prefix=prefix, SeriesInstanceUID="1.2.3")
         with pytest.raises(InputError, match="twice"):
             read_volume(tmp_path / "in")
 

@@ -33,7 +33,7 @@ def _ct(folder: Path, settings: PortalSettings) -> None:
     from livervessels.ct.pipeline import segment_portal
     from livervessels.methods.metrics import dice
     from livervessels.simulation.abdomen import simulate_abdomen
-    from livervessels.values.image_files import write_nifti
+    from livervessels.values.nifti import write_nifti
 
     phantom = simulate_abdomen()
     result = segment_portal(phantom.ct, settings)
@@ -50,7 +50,7 @@ def _ultrasound(folder: Path, settings: UltrasoundSettings) -> None:
     from livervessels.training.evaluate_ultrasound import score_labels
     from livervessels.ultrasound.outputs import write_outputs
     from livervessels.ultrasound.pipeline import segment_vessels
-    from livervessels.values.image_files import write_nifti
+    from livervessels.values.nifti import write_nifti
 
     image, truth = simulate_ultrasound()
     result = segment_vessels(image, settings)

@@ -3,12 +3,16 @@
 from argparse import ArgumentParser, Namespace
 from collections import defaultdict
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from livervessels.cli.options import add_settings, read_json, settings_from
+from livervessels.cli.options import add_labels, add_settings, read_json, settings_from
 from livervessels.cli.tables import print_table, summarise
 from livervessels.ct.settings import PortalSettings
 from livervessels.training.cache import patient_of
 from livervessels.values.errors import InputError
+
+if TYPE_CHECKING:
+    from livervessels.training.dataset import Labelled
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -26,23 +30,26 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--seen", action="store_true", help="use the training patients instead, to fit settings"
     )
+    add_labels(parser)
     add_settings(parser, PortalSettings)
 
 
 def run(options: Namespace) -> None:
     from tqdm import tqdm
 
-    from livervessels.training import dataset, evaluate
+    from livervessels.training import dataset, evaluate, structures
     from livervessels.training.reference import cut_reference
     from livervessels.training.stress import harder_scans
 
     settings = settings_from(options, PortalSettings)
     cuts = read_json(options.cuts) if options.cuts else {}
-    cases = _chosen(dataset.find_cases(options.data), settings, options.seen)
+    cases = _chosen(
+        dataset.find_cases(options.data, "ct", dict(options.labels)), settings, options.seen
+    )
     by_case, by_stage, by_stress = {}, defaultdict(list), defaultdict(list)
-    for name, folder in tqdm(cases.items(), unit="case", disable=None):
-        ct, labels = dataset.read_case(folder)
-        if dataset.VEIN not in labels.array:
+    for name, case in tqdm(cases.items(), unit="case", disable=None):
+        ct, labels = case.read()
+        if structures.VEIN not in labels.array:
             continue
         if options.cuts and name not in cuts:
             raise InputError(f"{options.cuts.name} has no cut points for {name}.")
@@ -68,7 +75,9 @@ def run(options: Namespace) -> None:
         print_table(change, summarise(rows))
 
 
-def _chosen(cases: dict[str, Path], settings: PortalSettings, seen: bool) -> dict[str, Path]:
+def _chosen(
+    cases: dict[str, "Labelled"], settings: PortalSettings, seen: bool
+) -> dict[str, "Labelled"]:
     """The cases that the model under test has not seen or, on request, those that it has."""
     from livervessels.ct.models import load_models
     from livervessels.methods.model import Model
@@ -76,7 +85,7 @@ def _chosen(cases: dict[str, Path], settings: PortalSettings, seen: bool) -> dic
     models = load_models(settings)
     tested = Model.load(Path(settings.model)) if settings.model else models[1]
     known = tested.training["patients"]
-    chosen = {name: path for name, path in cases.items() if (patient_of(name) in known) == seen}
+    chosen = {name: case for name, case in cases.items() if (patient_of(name) in known) == seen}
     for model in models:
         if not seen and (leaks := set(map(patient_of, chosen)) & set(model.training["patients"])):
             print(f"Note: the {model.spec.role} was trained on {', '.join(sorted(leaks))}.")

@@ -26,8 +26,9 @@ def run(options: Namespace) -> None:
     from livervessels.ct.pipeline import segment_portal
     from livervessels.methods.inference import Predictor
     from livervessels.methods.outline import mask_on_grid
-    from livervessels.training.dataset import LIVER, VEIN
-    from livervessels.values.image_files import read_volume, write_nifti
+    from livervessels.training.structures import LIVER, VEIN
+    from livervessels.values.image_files import read_volume
+    from livervessels.values.nifti import write_nifti
 
     settings = settings_from(options, PortalSettings)
     if not options.overwrite:

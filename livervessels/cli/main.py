@@ -6,9 +6,12 @@ import sys
 from collections.abc import Sequence
 
 import livervessels
-from livervessels.values.errors import InputError
+from livervessels.values.errors import InputError, unusable
 
-COMMANDS = "portal ultrasound reconstruct demo label prepare train evaluate evaluate-ultrasound"
+COMMANDS = (
+    "portal export dose ultrasound reconstruct register batch demo "
+    "label prepare train evaluate evaluate-ultrasound"
+)
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -27,8 +30,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         print(error, file=sys.stderr)
         return 2
     except OSError as error:
-        cause = error.strerror or error
-        print(f"{error.filename or 'A file'} cannot be used: {cause}.", file=sys.stderr)
+        print(unusable(error), file=sys.stderr)
         return 2
     except KeyboardInterrupt:
         return 130

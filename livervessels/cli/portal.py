@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from livervessels.cli.options import add_output, add_settings, announce, settings_from
+from livervessels.cli.options import add_output, add_series, add_settings, announce, settings_from
 from livervessels.ct.checks import check_ct
 from livervessels.ct.result import OUTPUTS, summarise
 from livervessels.ct.settings import PortalSettings
@@ -16,7 +16,7 @@ from livervessels.values.volume import Grid
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("ct", type=Path, help="a NIfTI, NRRD or MetaImage file, or a DICOM folder")
     add_output(parser, "the folder for the results")
-    parser.add_argument("--series", type=int, metavar="N", help="the DICOM series number to use")
+    add_series(parser)
     parser.add_argument(
         "--roi",
         type=float,

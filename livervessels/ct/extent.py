@@ -3,11 +3,12 @@
 import numpy as np
 from scipy.spatial import KDTree
 
-from livervessels.methods.masks import heaviest_component
+from livervessels.methods.masks import grown, heaviest_component, in_vessel, tight
 from livervessels.values.tree import VesselTree
-from livervessels.values.volume import Volume
+from livervessels.values.volume import Box, Grid, Volume
 
 _TANGENT_POINTS = 9
+_WIDEST_MM = 30.0
 
 
 def cut_to_extent(
@@ -17,18 +18,24 @@ def cut_to_extent(
     tree = tree.rooted_at(tree.nearest(confluence_lps))
     paths = [tree.path_to(tree.nearest(end)) for end in ends_lps]
     kept = np.unique(np.concatenate(paths))
-    points = mask.points_lps()
+    part = mask.cropped(Box.around(tree.points_lps[kept]).grown(_WIDEST_MM))
+    points = part.points_lps()
     gaps, nearest = KDTree(tree.points_lps[kept]).query(points)
     owners = kept[nearest]
-    # A side branch is trimmed at its parent's wall. An oval trunk has no nearer line, and is not.
-    nearest_of_all = KDTree(tree.points_lps).query(points)[0]
-    inside = (gaps <= 1.25 * tree.radii_mm[owners] + 0.5) | (gaps <= nearest_of_all + 1)
+    inside = in_vessel(gaps, tree.radii_mm[owners], KDTree(tree.points_lps).query(points)[0])
+    # An end that lies on the way to another cuts nothing.
+    paths = [path for path in paths if not any(path[-1] in other[:-1] for other in paths)]
     for path in [paths[0][::-1], *paths]:
         last = path[-_TANGENT_POINTS:]
         outward = tree.points_lps[last[-1]] - tree.points_lps[last[0]]
         inside &= ~(
             np.isin(owners, last[-4:]) & ((points - tree.points_lps[last[-1]]) @ outward > 0)
         )
-    array = np.zeros(mask.array.shape, bool)
-    array[mask.array > 0] = inside
-    return mask.with_array(heaviest_component(array))
+    array = np.zeros(part.array.shape, bool)
+    array[part.array > 0] = inside
+    return part.with_array(heaviest_component(array)).padded_to(mask.grid)
+
+
+def tract_of(vein: Volume, margin_mm: float, scan: Grid) -> Volume:
+    """The central hepatobiliary tract around an SBRT extent."""
+    return tight(grown(tight(vein), margin_mm, scan))

@@ -6,14 +6,12 @@ import numpy as np
 from PIL import Image
 
 from livervessels.ct.result import PortalResult, summarise
-from livervessels.methods.masks import grown, tight
 from livervessels.methods.preview import Framing, View, render_preview
-from livervessels.values.image_files import write_nifti
+from livervessels.values.nifti import write_nifti
 from livervessels.values.result_files import Writers, write_result
 from livervessels.values.slicer_files import write_segmentation
 from livervessels.values.volume import Box, Volume
 
-TRACT_MARGIN_MM = 15.0
 _LEFT, _BACK, _UP = np.eye(3)
 _VIEWS = [
     View("Axial", "From below", _LEFT, _BACK, "R", "A"),
@@ -25,13 +23,13 @@ _VIEWS = [
 def write_outputs(ct: Volume, result: PortalResult, folder: Path, overwrite: bool = False) -> None:
     """Write all of `OUTPUTS` into `folder`, or none if one fails."""
     grid = ct.grid
-    tract = grown(tight(result.vein), TRACT_MARGIN_MM, grid)
+    layers = [[segment] for segment in result.segments]
     writers: Writers = {
-        "segmentation.seg.nrrd": lambda path: write_segmentation(result.segments, grid, path),
+        "segmentation.seg.nrrd": lambda path: write_segmentation(layers, grid, path),
         "preview.png": lambda path: preview(ct, result).save(path, compress_level=2),
-        "chbt.nii.gz": lambda path: write_nifti(tract.padded_to(grid), path),
-        "portal_tree.nii.gz": lambda path: write_nifti(result.tree.padded_to(grid), path),
-        "portal_vein.nii.gz": lambda path: write_nifti(result.vein.padded_to(grid), path),
+        "chbt.nii.gz": lambda path: write_nifti(result.tract, path, grid),
+        "portal_tree.nii.gz": lambda path: write_nifti(result.tree, path, grid),
+        "portal_vein.nii.gz": lambda path: write_nifti(result.vein, path, grid),
     }
     write_result(folder, writers, result.branches, result.report, overwrite)
 

@@ -7,18 +7,19 @@ import numpy as np
 from livervessels.ct import stages
 from livervessels.ct.anatomy import read_anatomy
 from livervessels.ct.checks import check_ct
-from livervessels.ct.extent import cut_to_extent
+from livervessels.ct.extent import cut_to_extent, tract_of
 from livervessels.ct.locate import locate, search_box
 from livervessels.ct.models import load_models
 from livervessels.ct.quality import assess
-from livervessels.ct.result import STAGES, PortalResult
+from livervessels.ct.result import STAGES, TRACT_MARGIN_MM, TREE, PortalResult
 from livervessels.ct.settings import PortalSettings
 from livervessels.methods.centerline import trace_centerlines, with_centerlines
 from livervessels.methods.inference import Predictor, network_input
-from livervessels.methods.masks import tight
+from livervessels.methods.masks import kept_map, tight
 from livervessels.methods.report import make_report
 from livervessels.values.errors import InputError
 from livervessels.values.progress import StageClock
+from livervessels.values.tree import named_for
 from livervessels.values.volume import Grid, Volume
 
 MIN_VEIN_ML = 1.5
@@ -51,7 +52,8 @@ def segment_portal(
     clock.advance()
     box = stages.candidate_box(coarse, location).intersection(ct.grid.bounds.grown(1))
     probability = stages.working_map(coarse, box, roi)
-    enhancement = stages.smooth(probability, settings)
+    sharp = stages.sharpen(probability, ct)
+    enhancement = stages.smooth(sharp, settings)
 
     clock.advance()
     enhancement, gaps = stages.bridge(enhancement, probability, enhancer.spec.architecture)
@@ -61,16 +63,17 @@ def segment_portal(
     if mask.volume_ml() < MIN_VEIN_ML or not len(tree):
         raise not_found
     anatomy = read_anatomy(tree, location.hilum_lps)
-    branches = anatomy.tree.branches(mask, anatomy.names)
+    branches = named_for(anatomy.tree.branches(mask, anatomy.names), TREE)
 
     clock.advance()
-    on_scan = stages.on_scan_grid(mask, probability, ct.grid)
+    on_scan = stages.on_scan_grid(mask, sharp, ct.grid)
     whole = tight(with_centerlines(on_scan, branches), 1)
     points = anatomy.tree.points_lps
     vein = cut_to_extent(whole, anatomy.tree, points[anatomy.confluence], points[anatomy.ends])
     if vein.volume_ml() < MIN_VEIN_ML:
         raise not_found
     quality = assess(ct, vein, probability, anatomy, location, roi, gaps[mask.at(gaps)])
+    tract = tract_of(vein, TRACT_MARGIN_MM, ct.grid)
     findings = {
         "landmarks_lps_mm": anatomy.landmarks(),
         "branching": anatomy.branching,
@@ -79,10 +82,12 @@ def segment_portal(
         | {
             "portal_vein_ml": round(vein.volume_ml(), 2),
             "portal_tree_ml": round(whole.volume_ml(), 2),
+            "chbt_ml": round(tract.volume_ml(), 2),
         },
+        "chbt_margin_mm": TRACT_MARGIN_MM,
         "roi_corners_lps_mm": np.round(roi.corners_lps, 2).tolist() if roi else None,
     }
     models = {"locator": locator, "enhancer": enhancer}
     report = make_report(findings, quality.warnings, branches, settings, models, predictor)
     report["timings_s"] = clock.finish()
-    return PortalResult(vein, whole, branches, report)
+    return PortalResult(vein, whole, branches, report, tract, kept_map(coarse))

@@ -11,6 +11,7 @@ from livervessels.ct.anatomy import Anatomy
 from livervessels.ct.locate import Location
 from livervessels.methods.masks import grown, tight
 from livervessels.values.errors import InputError
+from livervessels.values.places import chosen_places
 from livervessels.values.volume import Box, Grid, Volume
 
 LIVER_HU = (-60.0, 250.0)
@@ -21,7 +22,6 @@ METAL_REACH_MM = 20.0
 DOUBTFUL_CONFIDENCE = 0.98
 REFUSED_CONFIDENCE = 0.6
 DOUBTFUL_POINT = 0.9
-MAX_PLACES = 5
 
 
 @dataclass(frozen=True)
@@ -101,21 +101,14 @@ def assess(
 
 def _places(suspects: dict[str, np.ndarray], anatomy: Anatomy) -> list[dict[str, Any]]:
     """Points of the centerline, well apart, beside each kind of suspect in turn."""
-    tree, chosen = anatomy.tree, dict[int, str]()
-    search = KDTree(tree.points_lps)
-    for reason, points in suspects.items():
-        for node in dict.fromkeys(search.query(points)[1].tolist()):
-            gaps = np.linalg.norm(tree.points_lps[list(chosen)] - tree.points_lps[node], axis=1)
-            if len(chosen) < MAX_PLACES and (gaps > 15).all():
-                chosen[node] = reason
-    return [
-        {
-            "reason": reason,
-            "branch": anatomy.names[node],
-            "lps_mm": tree.points_lps[node].round(1).tolist(),
-        }
-        for node, reason in chosen.items()
-    ]
+    points = anatomy.tree.points_lps
+    return chosen_places(
+        [
+            (reason, anatomy.names[node], points[node])
+            for reason, suspect in suspects.items()
+            for node in dict.fromkeys(KDTree(points).query(suspect)[1].tolist())
+        ]
+    )
 
 
 def _core_lps(liver: Volume) -> np.ndarray:

@@ -3,13 +3,14 @@
 import numpy as np
 
 from livervessels.ct.locate import Location
-from livervessels.ct.settings import PortalSettings
+from livervessels.ct.settings import WINDOW_HU, PortalSettings
 from livervessels.methods import voting
 from livervessels.methods.bridging import bridge_mask, find_bridges
 from livervessels.methods.masks import dilated, heaviest_component, without_specks
 from livervessels.methods.mrf import mrf_labels
 from livervessels.methods.outline import mask_on_grid
 from livervessels.methods.resample import resample
+from livervessels.methods.wall import sharpened
 from livervessels.values.volume import Box, Grid, Volume
 
 WORKING_SPACING_MM = 1.0  # The paper's. Voting relies on it: a voxel is a millimetre.
@@ -33,6 +34,10 @@ def working_map(probability: Volume, box: Box, roi: Grid | None = None) -> Volum
     if roi:
         fine.array[fine.array > 0] *= roi.contains(fine.points_lps())
     return fine
+
+
+def sharpen(probability: Volume, ct: Volume) -> Volume:
+    return sharpened(probability, resample(ct, probability.grid, WINDOW_HU[0], WINDOW_HU))
 
 
 def smooth(probability: Volume, settings: PortalSettings) -> Volume:

@@ -95,6 +95,14 @@ def voxel_graph(mask: np.ndarray, axes: np.ndarray) -> sparse.coo_array:
     return sparse.coo_array((np.concatenate(lengths), ends), shape=(numbers.max() + 1,) * 2)
 
 
+def in_vessel(gaps_mm: np.ndarray, radii_mm: np.ndarray, nearest_mm: np.ndarray) -> np.ndarray:
+    """Whether voxels belong to a centerline `gaps_mm` away, when any other is `nearest_mm` away.
+
+    A side branch is trimmed at its parent's wall. An oval trunk has no nearer line, and is not.
+    """
+    return np.asarray((gaps_mm <= 1.25 * radii_mm + 0.5) | (gaps_mm <= nearest_mm + 1))
+
+
 def grown(mask: Volume, margin_mm: float, within: Grid) -> Volume:
     """The voxels of `within` no further than `margin_mm` from a voxel of `mask`, centre to centre.
 
@@ -111,11 +119,19 @@ def grown(mask: Volume, margin_mm: float, within: Grid) -> Volume:
 
 
 def tight(mask: Volume, margin_mm: float = 0) -> Volume:
-    """`mask`, which is not empty, cropped to its content and a margin."""
+    """`mask` cropped to its content and a margin, or to one voxel if it is empty."""
+    rows = np.asarray(mask.array.any(axis=2))
+    if not rows.any():
+        return Volume(mask.array[:1, :1, :1], mask.affine)
     steps = np.ceil(margin_mm / mask.grid.spacing_mm - 1e-3).astype(int).tolist()
-    spans = (np.flatnonzero(mask.array.any(axis=axes)) for axes in ((1, 2), (0, 2), (0, 1)))
+    spans = map(np.flatnonzero, (rows.any(axis=1), rows.any(axis=0), mask.array[rows].any(axis=0)))
     window = tuple(
         slice(max(int(span[0]) - step, 0), min(int(span[-1]) + step + 1, count))
         for span, step, count in zip(spans, steps, mask.array.shape, strict=True)
     )
     return Volume(mask.array[window], mask.grid.cropped(window).affine)
+
+
+def kept_map(probability: Volume) -> Volume:
+    """A probability map in bytes, with few levels and mostly zero, so that it is small to store."""
+    return tight(probability.with_array((probability.array * 15 + 0.5).astype(np.uint8) * 17), 2)

@@ -6,6 +6,7 @@ import hashlib
 import io
 import json
 import zipfile
+import zlib
 from collections.abc import Collection
 from dataclasses import asdict, dataclass
 from functools import lru_cache
@@ -73,10 +74,31 @@ def shipped_model(name: str) -> Model:
 
 def chosen_model(path: str, roles: Collection[str], modality: str) -> Model:
     """A user's model, which must have one of `roles`."""
-    model = Model.load(Path(path))
+    file = Path(path)
+    model = _loaded(file, file.stat().st_mtime_ns if file.exists() else None)
     if model.spec.role not in roles:
         raise InputError(f"The chosen model is not for {modality}: its role is {model.spec.role}.")
     return model
 
 
-_DAMAGED = (OSError, EOFError, ValueError, KeyError, TypeError, RuntimeError, zipfile.BadZipFile)
+def model_path(name: Path) -> Path:
+    """A model's file, or the shipped one of that name."""
+    shipped = WEIGHTS / f"{name}.npz"
+    return shipped if shipped.is_file() and not name.exists() else name
+
+
+@lru_cache(2)
+def _loaded(path: Path, _changed: int | None) -> Model:
+    return Model.load(path)
+
+
+_DAMAGED = (
+    OSError,
+    EOFError,
+    ValueError,
+    KeyError,
+    TypeError,
+    RuntimeError,
+    zipfile.BadZipFile,
+    zlib.error,
+)

@@ -11,7 +11,7 @@ import livervessels
 from livervessels.methods.inference import Predictor
 from livervessels.methods.model import Model
 from livervessels.values.settings import Settings
-from livervessels.values.tree import Branch
+from livervessels.values.tree import Branch, branch_rows
 
 FORMAT = 1
 
@@ -33,17 +33,7 @@ def make_report(
         "format": FORMAT,
         "warnings": warnings + predictor.notes,
         **findings,
-        "branches": [
-            {
-                "name": branch.name,
-                "parent": branch.parent,
-                "length_mm": round(branch.length_mm, 1),
-                "mean_diameter_mm": round(branch.mean_diameter_mm, 1),
-                "min_diameter_mm": round(2 * float(branch.radii_mm.min()), 1),
-                "max_diameter_mm": round(2 * float(branch.radii_mm.max()), 1),
-            }
-            for branch in branches
-        ],
+        "branches": branch_rows(branches),
         "settings": asdict(settings) | used,
         "device": predictor.device.type,
         "weights_sha256": {role: model.sha256 for role, model in models.items()},

@@ -12,6 +12,7 @@ import slicer.util
 import vtk
 from vtk.util.numpy_support import vtk_to_numpy
 
+from livervessels.scene.nodes import between_frames
 from livervessels.values.errors import InputError
 from livervessels.values.frames import affine_from_ras, flip_points
 from livervessels.values.grey import to_grey
@@ -24,6 +25,7 @@ def volume_from_node(
     """The node's voxels, not copied. `wanted` names what the user should have chosen."""
     if not isinstance(node, slicer.vtkMRMLVolumeNode) or node.IsA("vtkMRMLLabelMapVolumeNode"):
         raise InputError(f"Choose {wanted}.")
+    between_frames(node, None)  # Refuses a non-linear parent.
     array = voxels_of(node)
     check_shape(array.shape[:3], colour=array.ndim > 3 and not rgb_is_grey)
     return Volume(to_grey(array) if array.ndim > 3 else array, grid_of(node).affine)

@@ -1,10 +1,12 @@
-"""Pointing the slice and 3D views at a result."""
+"""Pointing the views, the mouse and the Segment Editor at a result."""
 
 import numpy as np
 import slicer
 import slicer.util
 
+from livervessels.scene.nodes import between_frames
 from livervessels.values.frames import flip_points
+from livervessels.values.tree import Branch, arc_lengths
 
 _CAMERA_DISTANCE_MM = 350
 
@@ -23,3 +25,58 @@ def centre_views(volume: "slicer.vtkMRMLVolumeNode", point_lps: list[float]) -> 
             camera.SetFocalPoint(centre)
             camera.SetPosition((centre + _CAMERA_DISTANCE_MM * backward).tolist())
         camera.ResetClippingRange()
+
+
+def look_across(volume: "slicer.vtkMRMLVolumeNode", branch: Branch, share: float) -> None:
+    """Centre the views part of the way along a branch, with the first slice view across it."""
+    arc = arc_lengths(branch.points_lps)
+    places = share * arc[-1] + np.array([-2.0, 0, 2])
+    behind, here, ahead = np.column_stack(
+        [np.interp(places, arc, axis) for axis in branch.points_lps.T]
+    )
+    normal = flip_points(between_frames(volume, None)[:3, :3] @ (ahead - behind))
+    views = slicer.util.getNodesByClass("vtkMRMLSliceNode", volume.GetScene())
+    if views and normal.any():
+        normal /= np.linalg.norm(normal)
+        # From the view's last sideways direction, so that the picture does not spin on the way.
+        matrix = slicer.util.arrayFromVTKMatrix(views[0].GetSliceToRAS())
+        up = max(
+            (np.cross(normal, matrix[:3, axis]) * w for axis, w in ((0, 5), (1, 1))),
+            key=np.linalg.norm,
+        )
+        up /= np.linalg.norm(up)
+        matrix[:3, :3] = np.column_stack([np.cross(up, normal), up, normal])
+        slicer.util.updateVTKMatrixFromArray(views[0].GetSliceToRAS(), matrix)
+        views[0].UpdateMatrices()
+    centre_views(volume, here.tolist())
+
+
+def straighten_views(scene: "slicer.vtkMRMLScene") -> None:
+    for view in slicer.util.getNodesByClass("vtkMRMLSliceNode", scene)[:1]:
+        view.SetOrientationToDefault()
+
+
+def start_placing(node: "slicer.vtkMRMLMarkupsNode") -> None:
+    """The next clicks in a view add points to `node`."""
+    logic = slicer.modules.markups.logic()
+    logic.SetActiveList(node)
+    logic.StartPlaceMode(False)
+
+
+def prepare_editor(
+    result: "slicer.vtkMRMLSegmentationNode",
+    volume: "slicer.vtkMRMLVolumeNode",
+    segment: str,
+    overlap: bool,
+) -> None:
+    """Set the Segment Editor on one segment. With `overlap`, painting it erases no other."""
+    scene = result.GetScene()
+    editor = scene.GetSingletonNode("SegmentEditor", "vtkMRMLSegmentEditorNode")
+    if editor is None:
+        editor = slicer.vtkMRMLSegmentEditorNode()
+        editor.SetSingletonTag("SegmentEditor")
+        editor = scene.AddNode(editor)
+    editor.SetAndObserveSegmentationNode(result)
+    editor.SetAndObserveSourceVolumeNode(volume)
+    editor.SetSelectedSegmentID(segment)
+    editor.SetOverwriteMode(editor.OverwriteNone if overlap else editor.OverwriteAllSegments)

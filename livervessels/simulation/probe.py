@@ -96,10 +96,10 @@ def random_probe(kind: str, on_liver: bool, random: Generator, severity: float =
     return Probe(uniform(30, 65), uniform(0.9, 1.3), *motion, depth, beam)
 
 
-def hold(body: Body, probe: Probe, gap_mm: float, random: Generator) -> np.ndarray:
+def hold(body: Body, probe: Probe, gap_mm: float, random: Generator, rigid: bool) -> np.ndarray:
     """The affine from the probe's frame to LPS, aimed at a vein from `gap_mm` off the liver.
 
-    It also stretches and mirrors, so that one patient stands for many and veins become oval.
+    Unless `rigid`, it stretches and mirrors: one patient stands for many, and veins become oval.
     """
     liver = body.organs.liver
     for _ in range(20):
@@ -119,8 +119,9 @@ def hold(body: Body, probe: Probe, gap_mm: float, random: Generator) -> np.ndarr
             break
     along = np.cross(beam, random.normal(size=3))
     along /= np.linalg.norm(along)
-    axes = np.column_stack([along, beam, np.cross(along, beam) * random.choice([-1, 1])])
+    axes = np.column_stack([along, beam, np.cross(along, beam) * (rigid or random.choice([-1, 1]))])
     squeeze = np.exp(random.normal((-0.03, 0.08, -0.03), 0.1) + random.uniform(-0.15, 0.2))
+    squeeze = np.ones(3) if rigid else squeeze
     affine = np.eye(4)
     affine[:3, :3] = axes * squeeze
     affine[:3, 3] = aim - (way + gap_mm * squeeze[1]) * beam

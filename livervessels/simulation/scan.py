@@ -51,6 +51,18 @@ class Scan:
         return Volume(image, grid.affine), Volume(labels, grid.affine)
 
 
+@dataclass(frozen=True, eq=False)
+class Setup:
+    """A probe in place. `to_lps` maps its frame to the patient, whose body wall it may lie on."""
+
+    kind: str
+    probe: Probe
+    wall_mm: float
+    severity: float
+    to_lps: np.ndarray
+    true_to_shape: bool  # False when the anatomy is stretched and bent, for variety.
+
+
 def simulate_scan(
     body: Body,
     random: Generator,
@@ -64,24 +76,46 @@ def simulate_scan(
 
     The grey is averaged as voxels of `voxel_mm` would average it. `share` narrows the sector.
     """
+    return scan_with(
+        body, random_setup(body, random, kind, on_liver, share, severity), random, voxel_mm
+    )
+
+
+def random_setup(
+    body: Body,
+    random: Generator,
+    kind: str | None = None,
+    on_liver: bool | None = None,
+    share: float = 1,
+    severity: float | None = None,
+    true_to_shape: bool = False,
+) -> Setup:
     kind = kind or str(random.choice(PROBES, p=(0.55, 0.15, 0.3)))
     if on_liver is None:
         on_liver = random.random() < (0.85 if kind == "linear" else 0.3)
     severity = severity or random.uniform(*SEVERITIES)
     probe = random_probe(kind, on_liver, random, severity).narrowed(share)
     wall_mm = 0.0 if on_liver else random.uniform(10, 38)
-    to_lps = hold(body, probe, wall_mm - random.uniform(1, 8), random)
-    beams = Beams(probe, body.device, random, severity)
+    to_lps = hold(body, probe, wall_mm - random.uniform(1, 8), random, true_to_shape)
+    return Setup(kind, probe, wall_mm, severity, to_lps, true_to_shape)
+
+
+def scan_with(body: Body, setup: Setup, random: Generator, voxel_mm: float) -> Scan:
+    probe, wall_mm = setup.probe, setup.wall_mm
+    beams = Beams(probe, body.device, random, setup.severity)
     points = probe.points(body.device)
-    bends = torch.stack([beams.texture(beams.between(14, 30)) for _ in range(3)], -1)
-    tissues = medium(body.at(points + bends * beams.between(0, 3), to_lps), points, beams, wall_mm)
+    bent = points
+    if not setup.true_to_shape:
+        bends = torch.stack([beams.texture(beams.between(14, 30)) for _ in range(3)], -1)
+        bent = points + bends * beams.between(0, 3)
+    tissues = medium(body.at(bent, setup.to_lps), points, beams, wall_mm)
     grey, margin = b_mode(tissues, beams, wall_mm)
     truth = tissues.portal, tissues.hepatic, tissues.liver, tissues.twigs
     grey = beams.blurred(_tracked(grey, beams), (0.3 * voxel_mm,) * 3)
     if random.random() < 0.7:  # Voxels on the sector's edge are only partly lit.
         grey = functional.pad(grey[:, 1:-1, 1:-1], (1, 1, 1, 1))
     channels = torch.stack([grey, *truth, margin.clamp_(-20, 20)])
-    if kind != "3d" and random.random() < 0.08:  # The tracker lost the probe for a while.
+    if setup.kind != "3d" and random.random() < 0.08:  # The tracker lost the probe for a while.
         first = int(random.integers(probe.shape[1]))
         channels[:, :, first : first + int(random.integers(2, 12))] = 0
     return Scan(probe, channels)

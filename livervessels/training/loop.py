@@ -13,6 +13,7 @@ from torch import Tensor, nn
 
 from livervessels.methods.model import Model
 from livervessels.methods.networks import Network, build_network
+from livervessels.training import team
 from livervessels.training.batches import Cases, batches
 from livervessels.training.losses import soft_dice, total_loss
 from livervessels.training.optimisers import make_optimiser
@@ -22,7 +23,6 @@ from livervessels.values.atomic import replacing
 from livervessels.values.errors import InputError
 
 CHECKPOINT_STEPS = 250
-WARM_UP_STEPS = 100
 VALIDATION_BATCHES = 12
 
 
@@ -75,25 +75,26 @@ def train(
     start, share = int(last.get("step", 0)), last.get("share", last.get("step", 0) / recipe.steps)
     if share >= 1:  # An earlier run may have been stopped while it saved.
         _checkpoint(run.folder, model, optimiser, history)
-        return Model.load(run.folder / "model.npz")
+        return _saved(run.folder, device)
     torch.backends.cudnn.benchmark = True
     plain = replace(recipe, augment=False, decoys=0)
     checks = list(batches(unseen, plain, 0, range(VALIDATION_BATCHES), device)) if unseen else []
+    learner, seed = team.sharing_gradients(_Learner(network)), run.seed + 1000 * team.rank()
     began, losses = time.monotonic() - last.get("seconds", 0), []
     for step, batch in enumerate(
-        batches(seen, recipe, run.seed, range(start, recipe.steps), device), start + 1
+        batches(seen, recipe, seed, range(start, recipe.steps), device), start + 1
     ):
-        torch.manual_seed(run.seed * recipe.steps + step - 1)  # For dropout.
+        torch.manual_seed(seed * recipe.steps + step - 1)  # For dropout.
         for group in optimiser.param_groups:
             group["lr"] = _learning_rate(recipe, step, share)
         _set_mode(network, frozen_norm=share >= recipe.freeze_norm_after)
-        loss = total_loss(*_predict(network, batch, device), network, recipe)
+        loss = total_loss(*_predict(learner, batch, device), network, recipe)
         optimiser.zero_grad()
         loss.backward()
         torch.nn.utils.clip_grad_norm_(network.parameters(), 3.0)
         optimiser.step()
         losses.append(loss.detach())
-        seconds = time.monotonic() - began
+        seconds = team.leaders(time.monotonic() - began, device)
         share = max(step / recipe.steps, seconds / 60 / run.minutes)
         if step % (CHECKPOINT_STEPS * (4 if device.type == "cuda" else 1)) == 0 or share >= 1:
             mean = float(torch.stack(losses).mean())
@@ -105,7 +106,23 @@ def train(
         on_step(step, history)
         if share >= 1:
             break
-    return Model.load(run.folder / "model.npz")
+    return _saved(run.folder, device)
+
+
+class _Learner(nn.Module):
+    """Gradients are shared between processes only through a module's `forward`."""
+
+    def __init__(self, network: Network) -> None:
+        super().__init__()
+        self.network = network
+
+    def forward(self, images: Tensor, targets: Tensor) -> tuple[Tensor, Tensor]:
+        return self.network.supervised(images, targets)
+
+
+def _saved(folder: Path, device: torch.device) -> Model:
+    team.leaders(0, device)
+    return Model.load(folder / "model.npz")
 
 
 def _set_mode(network: Network, frozen_norm: bool) -> None:
@@ -118,22 +135,25 @@ def _learning_rate(recipe: Recipe, step: int, share_done: float) -> float:
     if recipe.optimiser in ("sgd", "adam"):
         return recipe.learning_rate
     return recipe.learning_rate * min(
-        step / WARM_UP_STEPS, (1 + math.cos(math.pi * share_done)) / 2
+        step / recipe.warm_up_steps, (1 + math.cos(math.pi * share_done)) / 2
     )
 
 
-def _predict(network: Network, batch: Batch, device: torch.device) -> tuple[Tensor, Tensor]:
+def _predict(learner: nn.Module, batch: Batch, device: torch.device) -> tuple[Tensor, Tensor]:
     on_cuda = device.type == "cuda"
     images, targets = (part.to(device, non_blocking=on_cuda) for part in batch)
     with torch.autocast("cuda", torch.bfloat16, on_cuda and torch.cuda.is_bf16_supported()):
-        logits, targets = network.supervised(images, targets)
+        logits, targets = learner(images, targets)
     return logits.contiguous().float().flatten(2), targets.flatten(2)
 
 
 @torch.no_grad()
 def _validate(network: Network, checks: list[Batch], device: torch.device) -> float:
     """The first structure's Dice on the same plain patches every time."""
-    pairs = [[part[:, :1] for part in _predict(network.eval(), batch, device)] for batch in checks]
+    pairs = [
+        [part[:, :1] for part in _predict(_Learner(network).eval(), batch, device)]
+        for batch in checks
+    ]
     logits, targets = map(torch.cat, zip(*pairs, strict=True))
     return float(soft_dice(((logits > 0) & (targets >= 0)).float(), (targets > 0.5).float()))
 
@@ -142,6 +162,8 @@ def _checkpoint(
     folder: Path, model: Model, optimiser: torch.optim.Optimizer, history: list[dict[str, float]]
 ) -> None:
     model.training["steps_done"] = history[-1]["step"]
+    if team.rank():
+        return
     state = {
         "run": _identity(model),
         "network": model.network.state_dict(),

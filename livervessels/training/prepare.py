@@ -8,10 +8,12 @@ from scipy.spatial import KDTree
 
 from livervessels.ct.settings import WINDOW_HU
 from livervessels.methods.resample import resample
-from livervessels.training import dataset
+from livervessels.training import dataset, structures
 from livervessels.training.cache import Case, Flag, write_case
+from livervessels.training.recordings import write_recording
 from livervessels.training.reference import label_hilum_lps, trace_label
-from livervessels.values.errors import InputError
+from livervessels.ultrasound.checks import check_volume
+from livervessels.ultrasound.clean import clean
 from livervessels.values.volume import Box, Grid, Volume
 
 WHOLE_SPACING_MM = 4.0
@@ -21,27 +23,47 @@ HILUM_RADIUS_MM = 20.0
 CORE_RADIUS_MM = 2.0
 
 
-def prepare_case(folder: Path, cache: Path) -> None:
-    """Cache the whole scan for the locator and, where the vein is labelled, its surroundings."""
-    ct, labels = dataset.read_case(folder)
+def prepare_case(case: dataset.Labelled, cache: Path) -> bool:
+    """Returns whether it labels anything to learn from."""
+    return (_prepare_ct if case.modality == "ct" else _prepare_ultrasound)(
+        case.name, *case.read(), cache
+    )
+
+
+def _prepare_ultrasound(name: str, volume: Volume, labels: Volume, cache: Path) -> bool:
+    check_volume(volume)
+    image, numbers = clean(volume, 1.0), structures.NUMBERS["ultrasound"]
+    masks = (
+        labels.with_array(labels.array == numbers[part]) for part in ("portal", "hepatic", "liver")
+    )
+    shares = [resample(mask, image.grid).array for mask in masks]
+    if useful := bool(np.any(shares)):
+        write_recording(cache, name, np.stack([image.array, *shares]))
+    return useful
+
+
+def _prepare_ct(name: str, ct: Volume, labels: Volume, cache: Path) -> bool:
+    """Cache the vein's surroundings for the enhancers, and the whole scan for the locator."""
     masks = {
-        Flag.VEIN: labels.array == dataset.VEIN,
+        Flag.VEIN: labels.array == structures.VEIN,
         Flag.LIVER: dataset.liver_mask(labels),
-        Flag.CAVA: labels.array == dataset.CAVA,
-        Flag.AORTA: labels.array == dataset.AORTA,
+        Flag.CAVA: labels.array == structures.CAVA,
+        Flag.AORTA: labels.array == structures.AORTA,
     }
     present = {flag: labels.with_array(mask) for flag, mask in masks.items() if mask.any()}
-    if Flag.LIVER not in present:
-        raise InputError(f"The labels of {folder.name} have no liver (label {dataset.LIVER}).")
-    whole = _view(folder.name, ct, present, Grid.covering(ct.grid.bounds, WHOLE_SPACING_MM))
     if Flag.VEIN in present:
         box = Box.around(present[Flag.VEIN].points_lps()).grown(CONTEXT_MM)
-        near = _view(folder.name, ct, present, _detail_grid(ct.grid, box))
-        near.flags.array[_unlabelled_branches(near)] |= int(Flag.UNSURE)
+        near = _view(name, ct, present, _detail_grid(ct.grid, box))
+        if _mask(near, Flag.LIVER).any():
+            near.flags.array[_unlabelled_branches(near)] |= int(Flag.UNSURE)
         near.flags.array[_core(near, present[Flag.VEIN])] |= int(Flag.CORE)
         write_case(cache, "hilum", near)
-        whole = _with_hilum(whole, label_hilum_lps(present[Flag.VEIN], present[Flag.LIVER]))
-    write_case(cache, "whole", whole)
+    if Flag.LIVER in present:
+        whole = _view(name, ct, present, Grid.covering(ct.grid.bounds, WHOLE_SPACING_MM))
+        if Flag.VEIN in present:
+            whole = _with_hilum(whole, label_hilum_lps(present[Flag.VEIN], present[Flag.LIVER]))
+        write_case(cache, "whole", whole)
+    return Flag.VEIN in present or Flag.LIVER in present
 
 
 def _detail_grid(grid: Grid, box: Box) -> Grid:

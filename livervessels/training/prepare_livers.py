@@ -6,39 +6,37 @@ from pathlib import Path
 import numpy as np
 
 from livervessels.simulation.modelling import model_liver
-from livervessels.training import dataset
+from livervessels.training import dataset, structures
 from livervessels.training.cache import patient_of
+from livervessels.training.dataset import Labelled, LabelMap
 from livervessels.training.liver_cache import write_liver
 from livervessels.values.errors import InputError
 from livervessels.values.image_files import read_volume
 
 VARIANTS = 5
 _LABELS = {
-    "portal": dataset.VEIN,
-    "cava": dataset.CAVA,
-    "aorta": dataset.AORTA,
-    "gallbladder": dataset.GALLBLADDER,
+    "portal": structures.VEIN,
+    "cava": structures.CAVA,
+    "aorta": structures.AORTA,
+    "gallbladder": structures.GALLBLADDER,
 }
 
 
-def find_livers(paths: list[Path]) -> dict[str, Path]:
-    """The label maps among `paths`, and the case folders below the rest, by name."""
+def find_livers(paths: list[Path], meanings: LabelMap) -> dict[str, Labelled | Path]:
+    """The label maps among `paths`, and the cases below the rest, by name."""
     folders = [path for path in paths if not path.is_file()]
-    livers = dataset.find_cases(folders) if folders else {}
+    livers = dict[str, Labelled | Path](
+        dataset.find_cases(folders, "ct", meanings) if folders else {}
+    )
     for path in filter(Path.is_file, paths):
-        if livers.setdefault(_name(path), path) != path:
-            raise InputError(f"Two cases are named {_name(path)}.")
+        if livers.setdefault(name := path.name.partition(".")[0], path) != path:
+            raise InputError(f"Two cases are named {name}.")
     return livers
 
 
-def _name(path: Path) -> str:
-    return path.name if path.is_dir() else path.name.partition(".")[0]
-
-
-def prepare_liver(path: Path, cache: Path) -> None:
-    """`path` is a case folder, or a label map with the same labels."""
-    name = _name(path)
-    ct, labels = dataset.read_case(path) if path.is_dir() else (None, read_volume(path))
+def prepare_liver(name: str, source: Labelled | Path, cache: Path) -> None:
+    """`source` is a case, or a label map with our numbers."""
+    ct, labels = (None, read_volume(source)) if isinstance(source, Path) else source.read()
     masks = {part: labels.with_array(labels.array == label) for part, label in _LABELS.items()}
     masks["liver"] = labels.with_array(dataset.liver_mask(labels))
     random = np.random.default_rng(zlib.crc32(name.encode()))

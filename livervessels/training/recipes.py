@@ -32,6 +32,7 @@ class Recipe:
     turn_degrees: float = 10.0  # How far an ultrasound patch is turned off the beam,
     any_pose: float = 0.0  # and the share of patches that lie in any direction.
     patches_a_scan: int = 14  # How many patches each simulated scan yields.
+    warm_up_steps: int = 100
     scan_share: float = 1.0  # How much of a probe's width and sweep is simulated.
 
 
@@ -157,3 +158,19 @@ RECIPES = {
         any_pose=0,
     ),
 }
+
+TUNING_MINUTES = 12
+
+
+def tuning_recipe(spec: ModelSpec) -> Recipe:
+    """A short, gentle run on a few of a site's own cases. Batch statistics stay as they are."""
+    if spec.role == "ultrasound":
+        # Smaller patches hide too much context, and bring false veins.
+        base = replace(_US_UNET, view="recorded", patch=(80, 96, 80), batch=1, any_pose=0.05)
+    elif spec.role == "ct-locator":
+        base = RECIPES["locator-refine"]
+    else:
+        base = RECIPES["triplanar" if spec.architecture == "triplanar" else "unet-refine"]
+    return replace(
+        base, spec=spec, steps=3000, learning_rate=8e-4, warm_up_steps=30, freeze_norm_after=0
+    )

@@ -4,17 +4,17 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from scipy import ndimage
 from scipy.spatial import KDTree
 
 from livervessels.ct.anatomy import read_anatomy
 from livervessels.ct.extent import cut_to_extent
 from livervessels.methods.centerline import trace_centerlines
 from livervessels.methods.masks import boundary, heaviest_component, tight
-from livervessels.methods.resample import resample
-from livervessels.training import dataset
+from livervessels.methods.sampling import fine_mask
+from livervessels.training import dataset, structures
+from livervessels.values.errors import InputError
 from livervessels.values.tree import VesselTree
-from livervessels.values.volume import Box, Grid, Volume
+from livervessels.values.volume import Box, Volume
 
 Landmarks = dict[str, Any]  # As in a report's `landmarks_lps_mm`.
 
@@ -31,10 +31,8 @@ class Reference:
 
 def trace_label(vein: Volume) -> VesselTree:
     """The centerlines of a label's largest piece."""
-    fine = resample(vein, Grid.covering(Box.around(vein.points_lps()).grown(5), 1.0))
-    # Blurring joins the steps that thick slices leave.
-    smooth = heaviest_component(ndimage.gaussian_filter(fine.array, 0.7) >= 0.42)
-    return trace_centerlines(fine.with_array(smooth))
+    fine = fine_mask(vein)
+    return trace_centerlines(fine.with_array(heaviest_component(fine.array)))
 
 
 def label_hilum_lps(vein: Volume, liver: Volume) -> np.ndarray:
@@ -48,10 +46,12 @@ def label_hilum_lps(vein: Volume, liver: Volume) -> np.ndarray:
 
 def cut_reference(labels: Volume, landmarks: Landmarks | None = None) -> Reference:
     """Cut at `landmarks`, or at those read from the label's own shape."""
-    whole = labels.with_array(labels.array == dataset.VEIN)
+    whole = labels.with_array(labels.array == structures.VEIN)
     liver = labels.with_array(dataset.liver_mask(labels))
     tree = trace_label(whole)
     if landmarks is None:
+        if not liver.array.any():
+            raise InputError("A reference needs a labelled liver, or its cut points in --cuts.")
         landmarks = read_anatomy(tree, label_hilum_lps(whole, liver)).landmarks()
     confluence, ends = np.array(landmarks["confluence"]), np.array(landmarks["extent_ends"])
     vein = cut_to_extent(tight(whole, 5), tree, confluence, ends)

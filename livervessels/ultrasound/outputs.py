@@ -7,9 +7,17 @@ from PIL import Image
 
 from livervessels.methods.outline import mask_on_grid
 from livervessels.methods.preview import Framing, View, render_preview
-from livervessels.ultrasound.result import COMPOUNDED, UltrasoundResult, liver_segment, summarise
-from livervessels.values.image_files import write_nifti, write_volume
+from livervessels.ultrasound.result import (
+    COMPOUNDED,
+    PARENCHYMA,
+    STYLES,
+    UltrasoundResult,
+    summarise,
+)
+from livervessels.values.image_files import write_volume
+from livervessels.values.nifti import write_nifti
 from livervessels.values.result_files import Writers, write_result
+from livervessels.values.segment import styled
 from livervessels.values.slicer_files import write_segmentation
 from livervessels.values.sweep import Sweep
 from livervessels.values.volume import Grid, Volume
@@ -24,9 +32,9 @@ def write_outputs(
     vessels = result.vessels.padded_to(volume.grid)
     liver = mask_on_grid(result.liver, volume.grid)
     np.copyto(liver.array, False, where=vessels.array > 0)
-    segments = [*result.vessel_segments, liver_segment(liver)]
+    segments = result.vessel_segments + styled(STYLES, {PARENCHYMA: liver})
     writers: Writers = {
-        "segmentation.seg.nrrd": lambda path: write_segmentation(segments, volume.grid, path),
+        "segmentation.seg.nrrd": lambda path: write_segmentation([segments], volume.grid, path),
         "preview.png": lambda path: _preview(volume, result).save(path, compress_level=2),
         "vessels.nii.gz": lambda path: write_nifti(vessels, path),
         "liver.nii.gz": lambda path: write_nifti(liver, path),

@@ -6,17 +6,17 @@ import numpy as np
 
 from livervessels.methods.centerline import crossed_voxels
 from livervessels.methods.inference import Predictor
-from livervessels.methods.masks import dilated, tight, without_specks
+from livervessels.methods.masks import dilated, kept_map, tight, without_specks
 from livervessels.methods.model import Model, chosen_model, shipped_model
 from livervessels.methods.outline import mask_on_grid
 from livervessels.methods.report import make_report
 from livervessels.ultrasound.checks import check_volume
 from livervessels.ultrasound.clean import LIT, clean
 from livervessels.ultrasound.compound import compound
-from livervessels.ultrasound.quality import assess
+from livervessels.ultrasound.quality import assess, doubtful_places
 from livervessels.ultrasound.result import (
     HEPATIC,
-    NAMES,
+    KINDS,
     PORTAL,
     PROVENANCE,
     STAGES,
@@ -77,13 +77,16 @@ def segment_vessels(
         measurements[name] = round(vessels.with_array(vessels.array == kind).volume_ml(), 2)
     findings = {
         "measurements": measurements | {"liver_ml": round(liver.volume_ml(), 1)},
+        "places_to_review": doubtful_places(maps, branches),
         "beam_lps": (image.affine[:3, 1] / model.spec.spacing_mm).round(3).tolist(),
         "provenance": None if settings.model else PROVENANCE,
     }
     report = make_report(findings, warnings, branches, settings, {"network": model}, predictor)
     report["timings_s"] = clock.finish()
     compounded = None if volume is source else volume
-    return UltrasoundResult(vessels, tight(liver), branches, report, compounded)
+    return UltrasoundResult(
+        vessels, tight(liver), branches, report, compounded, kept_map(maps["vessel"])
+    )
 
 
 def load_model(settings: UltrasoundSettings) -> Model:
@@ -119,7 +122,7 @@ def _on_grid(labels: Volume, probability: Volume, branches: list[Branch], grid: 
         beyond[beyond] = ~grid.contains(near.with_array(beyond).points_lps())
         drawn = mask_on_grid(near.with_array(mask | beyond), part, np.maximum(sureness, beyond))
         np.copyto(result, kind, where=drawn.array)
-    for kind, name in NAMES.items():  # A thin vein could fall between voxels, and part.
-        if own := [branch for branch in branches if branch.name.startswith(name)]:
+    for segment, kind in KINDS.items():  # A thin vein could fall between voxels, and part.
+        if own := [branch for branch in branches if branch.segment == segment]:
             result[crossed_voxels(own, part)] = kind
     return Volume(result, part.affine)

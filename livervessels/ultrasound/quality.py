@@ -1,10 +1,14 @@
 """Measuring how far an ultrasound result can be trusted, and saying so."""
 
+from typing import Any
+
 import numpy as np
 
 from livervessels.ultrasound.compound import MAX_GAP_MM, gaps_mm
-from livervessels.ultrasound.result import PORTAL
+from livervessels.ultrasound.result import PORTAL, PORTAL_VEINS
+from livervessels.values.places import chosen_places
 from livervessels.values.sweep import Sweep
+from livervessels.values.tree import Branch
 from livervessels.values.volume import Volume
 
 DOUBTFUL_CONFIDENCE = 0.85
@@ -33,6 +37,24 @@ def assess(
     doubts |= _sweep_doubts(source) if isinstance(source, Sweep) else _volume_doubts(source)
     measurements = {"confidence": round(confidence, 3), "kind_confidence": round(kind, 3)}
     return measurements, [sentence for sentence, holds in doubts.items() if holds]
+
+
+def doubtful_places(maps: dict[str, Volume], branches: list[Branch]) -> list[dict[str, Any]]:
+    """The middles of the branches that the network was least sure of, or of whose kind."""
+    doubts = []
+    for branch in branches:
+        points = np.vstack(
+            [branch.points_lps, (branch.points_lps[1:] + branch.points_lps[:-1]) / 2]
+        )
+        vessel, portal, hepatic = (
+            maps[n].at(points).mean() for n in ("vessel", "portal", "hepatic")
+        )
+        kind = (portal if branch.segment == PORTAL_VEINS else hepatic) / (portal + hepatic + 1e-6)
+        sureness, reason = min((vessel, "an unsure vessel"), (kind, "a doubtful kind"))
+        if sureness < DOUBTFUL_CONFIDENCE:
+            middle = branch.points_lps[len(branch.points_lps) // 2]
+            doubts.append(((1 - sureness) * branch.length_mm, (reason, branch.name, middle)))
+    return chosen_places([place for _, place in sorted(doubts, key=lambda doubt: -doubt[0])])
 
 
 def _sweep_doubts(sweep: Sweep) -> dict[str, bool]:

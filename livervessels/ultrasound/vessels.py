@@ -9,7 +9,7 @@ from scipy import ndimage
 from livervessels.methods.centerline import trace_centerlines
 from livervessels.methods.masks import components, dilated, eroded, pieces
 from livervessels.methods.mrf import mrf_labels
-from livervessels.ultrasound.result import HEPATIC, NAMES, PORTAL
+from livervessels.ultrasound.result import HEPATIC, KINDS, NAMES, PORTAL
 from livervessels.ultrasound.settings import UltrasoundSettings
 from livervessels.values.tree import Branch
 from livervessels.values.volume import Volume
@@ -52,15 +52,16 @@ def trace_vessels(labels: Volume, imaged: np.ndarray) -> list[Branch]:
     branches: list[Branch] = []
     rim = ~eroded(imaged, 2)
     counts = Counter[int]()
-    for kind, stem in NAMES.items():
+    for segment, kind in KINDS.items():
         for window, piece in pieces(labels.array == kind):
             mask = Volume(piece, labels.grid.cropped(window).affine)
             found = trace_centerlines(mask).branches(mask)
             if not found and not (mask.volume_ml() >= STUB_ML and rim[window][piece].any()):
                 labels.array[window][piece] = 0
-            names = {b.name: f"{stem} {counts[kind] + n}" for n, b in enumerate(found, 1)}
+            names = {b.name: f"{NAMES[segment]} {counts[kind] + n}" for n, b in enumerate(found, 1)}
             counts[kind] += len(found)
             branches += [
-                replace(b, name=names[b.name], parent=names.get(b.parent or "")) for b in found
+                replace(b, name=names[b.name], parent=names.get(b.parent or ""), segment=segment)
+                for b in found
             ]
     return branches

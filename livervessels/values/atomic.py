@@ -7,6 +7,8 @@ from pathlib import Path
 
 from livervessels.values.errors import InputError
 
+DRAFT = ".partial-"
+
 
 def check_free(folder: Path, names: Sequence[str]) -> None:
     """Refuse to overwrite: the user may have corrected these files."""
@@ -18,7 +20,7 @@ def check_free(folder: Path, names: Sequence[str]) -> None:
 def replacing_all(folder: Path, names: Sequence[str]) -> Iterator[list[Path]]:
     """Yield draft paths, which move into `folder`, in order, when the block ends well."""
     folder.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix=".partial-", dir=folder) as drafts:
+    with tempfile.TemporaryDirectory(prefix=DRAFT, dir=folder) as drafts:
         yield [Path(drafts, name) for name in names]
         if len(names) > 1:  # The last file vouches for the others, so an older one must go first.
             (folder / names[-1]).unlink(missing_ok=True)

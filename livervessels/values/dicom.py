@@ -1,83 +1,80 @@
-"""Reading one CT volume from a folder of DICOM files."""
+"""From a stack of DICOM slices to a volume."""
 
-from collections import defaultdict
+from collections.abc import Iterator
+from functools import lru_cache
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 import SimpleITK as sitk
 
+from livervessels.values.dicom_stacks import SAME_PLACE_MM, Stack
 from livervessels.values.errors import InputError
-from livervessels.values.itk import affine_of
-from livervessels.values.volume import Volume, check_shape
+from livervessels.values.volume import Grid, Volume, check_shape
 
-_MODALITY, _SERIES_UID, _SERIES_NUMBER = "0008|0060", "0020|000e", "0020|0011"
-
-
-class _File(NamedTuple):
-    path: Path
-    affine: np.ndarray
-    size: tuple[int, ...]
-    series_number: str
+MAX_STEP_MM = 10.0
 
 
-def read_dicom_folder(folder: Path, series: int | None = None) -> Volume:
-    """The one CT volume below `folder`, or the one with the series number `series`."""
-    stacks = _stacks(folder)
-    if not stacks:
-        raise InputError("The folder holds no DICOM CT series of more than one slice.")
-    chosen = [stack for stack in stacks if series is None or stack[0].series_number == str(series)]
-    if len(chosen) != 1:
-        found = ", ".join(f"series {s[0].series_number} ({_depth(s)} slices)" for s in stacks)
-        raise InputError(f"Choose one CT volume with --series, or by its own folder: {found}.")
-    return _assembled(chosen[0])
+def read_stack(stack: Stack) -> Volume:
+    """Slices that are unevenly spaced are interpolated onto the finest spacing among them."""
+    grid, places = stack_grid(stack)
+    slices = pixels_of(stack)
+    above = next(slices)
+    array = np.empty(grid.shape, np.float32 if _has_fractions(stack) else np.int16)
+    below, reached = above, 0
+    for k, place in enumerate(places):
+        while reached < place:
+            below, above, reached = above, next(slices), reached + 1
+        plane = above if place == reached else above + (below - above) * (reached - place)
+        array[k] = plane if array.dtype.kind == "f" else plane.round().clip(-32768, 32767)
+    return Volume(array, grid.affine)
 
 
-def _stacks(folder: Path) -> list[list[_File]]:
-    """CT images grouped by series, size and orientation, which sets scouts apart."""
-    groups: dict[object, list[_File]] = defaultdict(list)
-    reader = sitk.ImageFileReader()
-    reader.SetImageIO("GDCMImageIO")
-    for path in sorted(path for path in folder.rglob("*") if path.is_file()):
-        reader.SetFileName(str(path))
-        try:
-            reader.ReadImageInformation()
-        except RuntimeError:
-            continue  # Archives mix in other files. A lost slice shows as a gap below.
-        modality, uid, number = (
-            reader.GetMetaData(tag).strip() if reader.HasMetaDataKey(tag) else ""
-            for tag in (_MODALITY, _SERIES_UID, _SERIES_NUMBER)
-        )
-        if modality == "CT" and reader.GetNumberOfComponents() == 1:
-            key = uid, reader.GetSize(), tuple(np.round(reader.GetDirection(), 2))
-            groups[key].append(_File(path, affine_of(reader), reader.GetSize(), number))
-    return [stack for stack in groups.values() if _depth(stack) > 1]
-
-
-def _depth(stack: list[_File]) -> int:
-    return sum(file.size[2] for file in stack)
-
-
-def _assembled(stack: list[_File]) -> Volume:
-    check_shape((*stack[0].size[:2], _depth(stack)))
-    normal = stack[0].affine[:3, 0]
-    stack = sorted(stack, key=lambda file: file.affine[:3, 3] @ normal)
+def stack_grid(stack: Stack) -> tuple[Grid, np.ndarray]:
+    """The volume's grid, skewed if the gantry was tilted, and each slice's place in the stack."""
+    origins = np.array([frame.affine[:3, 3] for frame in stack])
+    heights = np.array([frame.height_mm for frame in stack]) - stack[0].height_mm
+    steps, whole = np.diff(heights), origins[-1] - origins[0]
+    if steps.min() < SAME_PLACE_MM:
+        raise InputError("The series holds some positions twice, and nothing tells them apart.")
+    if np.abs(origins - origins[0] - heights[:, None] / heights[-1] * whole).max() > 0.5:
+        raise InputError("The series' slices do not lie along one line.")
+    places = np.arange(len(stack), dtype=float)
+    if np.abs(heights - places * steps.mean()).max() > 0.1 * steps.mean():
+        _check_complete(stack, steps)
+        count = round(heights[-1] / max(np.percentile(steps, 10), 0.5)) + 1
+        places = np.interp(np.linspace(0, heights[-1], count), heights, places)
+    shape = len(places), stack[0].header.Rows, stack[0].header.Columns
+    check_shape(shape)
     affine = stack[0].affine.copy()
-    if len(stack) > 1:  # Otherwise one file holds every frame.
-        affine[:3, 0] = _slice_step(stack)
-    slices = [sitk.GetArrayFromImage(sitk.ReadImage(f.path, imageIO="GDCMImageIO")) for f in stack]
-    return Volume(np.concatenate(slices), affine)
+    affine[:3, 0] = whole / (len(places) - 1)
+    return Grid(shape, affine), places
 
 
-def _slice_step(stack: list[_File]) -> np.ndarray:
-    """The step between the slices' positions, so that a tilted gantry gives a skewed grid."""
-    origins = np.array([file.affine[:3, 3] for file in stack])
-    if stack[0].size[2] > 1 or np.linalg.norm(np.diff(origins, axis=0), axis=1).min() < 0.01:
-        raise InputError(
-            "The series holds some positions twice, as several acquisitions or copies."
-        )
-    step = (origins[-1] - origins[0]) / (len(stack) - 1)
-    drift = origins - origins[0] - np.arange(len(stack))[:, None] * step
-    if np.linalg.norm(drift, axis=1).max() > 0.2 * np.linalg.norm(step):
-        raise InputError("The series has missing or unevenly spaced slices.")
-    return np.asarray(step)
+def pixels_of(stack: Stack) -> Iterator[np.ndarray]:
+    """Each slice in Hounsfield units."""
+
+    @lru_cache(1)
+    def frames(path: Path) -> np.ndarray:
+        return np.asarray(sitk.GetArrayFromImage(sitk.ReadImage(path, imageIO="GDCMImageIO")))
+
+    for frame in stack:
+        plane = frames(frame.path)[frame.number].astype(np.float32)
+        own = frame.header.get("PerFrameFunctionalGroupsSequence")
+        if own and (first := own[0].get("PixelValueTransformationSequence")):
+            # GDCM rescales every frame as the first.
+            stored = (plane - float(first[0].RescaleIntercept)) / float(first[0].RescaleSlope)
+            plane = stored * frame.rescale[0] + frame.rescale[1]
+        yield plane
+
+
+def _has_fractions(stack: Stack) -> bool:
+    return any(number % 1 for frame in stack for number in frame.rescale)
+
+
+def _check_complete(stack: Stack, steps: np.ndarray) -> None:
+    """A change of spacing lasts, and skips no instance number. A lost slice does one or both."""
+    around = np.pad(steps, 1)
+    lone = steps > 1.6 * np.maximum(around[:-2], around[2:])
+    skips = np.abs(np.diff([frame.order[0] for frame in stack])) > 1
+    if (lone | (skips & (steps > 1.6 * steps.min())) | (steps > MAX_STEP_MM)).any():
+        raise InputError("The series has missing slices.")

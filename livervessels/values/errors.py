@@ -7,3 +7,7 @@ class InputError(ValueError):
 
 class WorkerError(RuntimeError):
     """The worker process failed for a reason other than its input."""
+
+
+def unusable(error: OSError) -> str:
+    return f"{error.filename or 'A file'} cannot be used: {error.strerror or error}."

@@ -1,41 +1,31 @@
-"""Reading a scan in any supported format, and writing NIfTI."""
+"""Reading and writing a scan in any supported format. Each format's library loads when needed."""
 
+import os
+import sys
+import warnings
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-import nibabel
-import numpy as np
-import SimpleITK as sitk
-from nibabel.arrayproxy import ArrayProxy
-from nibabel.filebasedimages import ImageFileError
-from nibabel.spatialimages import HeaderDataError
-from numpy.lib.recfunctions import structured_to_unstructured
-
-from livervessels.values.dicom import read_dicom_folder
 from livervessels.values.errors import InputError
-from livervessels.values.frames import affine_from_ras, affine_to_ras
-from livervessels.values.grey import to_grey
-from livervessels.values.itk import affine_of, place, quiet_itk, write_itk
-from livervessels.values.volume import Volume, check_shape
+from livervessels.values.volume import Volume
 
-_ITK_FORMATS = {
+NIFTI = (".nii.gz", ".nii")
+ITK_FORMATS = {
     ".nrrd": "NrrdImageIO",
     ".nhdr": "NrrdImageIO",
     ".mha": "MetaImageIO",
     ".mhd": "MetaImageIO",
 }
-_WRITTEN = (".nrrd", ".mha", ".nii.gz", ".nii")
-_DAMAGED = (
-    RuntimeError,
-    OSError,
-    EOFError,
-    ValueError,
-    zlib.error,
-    ImageFileError,
-    HeaderDataError,
-)
+_WRITTEN = (".nrrd", ".mha", *NIFTI)
+_DAMAGED = (RuntimeError, OSError, EOFError, ValueError, LookupError, zlib.error)
+
+
+def image_stem(path: Path) -> str | None:
+    """The name without its ending, if that is an image file's."""
+    endings = (ending for ending in (*NIFTI, *ITK_FORMATS) if path.name.lower().endswith(ending))
+    return next((path.name[: -len(ending)] for ending in endings), None)
 
 
 @contextmanager
@@ -44,35 +34,51 @@ def reading(path: Path) -> Iterator[None]:
     if not path.exists():
         raise InputError(f"{path} does not exist.")
     try:
-        with quiet_itk():
+        with _quiet():
             yield
     except InputError:
         raise
+    except PermissionError as error:
+        raise InputError(f"{path.name} cannot be read: permission is denied.") from error
+    except MemoryError as error:
+        raise InputError(f"{path.name} is too large for this computer's memory.") from error
     except _DAMAGED as error:
         raise InputError(f"{path.name} cannot be read: it is damaged or incomplete.") from error
 
 
-def read_volume(path: Path, series: int | None = None, *, rgb_is_grey: bool = False) -> Volume:
-    """Read NIfTI, NRRD, MetaImage or a DICOM folder; `series` chooses among a folder's series."""
+@contextmanager
+def _quiet() -> Iterator[None]:
+    """Readers print their complaints, with file names and header fields, to standard error."""
+    sys.stderr.flush()
+    kept = os.dup(2)
+    try:
+        with Path(os.devnull).open("wb") as nowhere, warnings.catch_warnings(action="ignore"):
+            os.dup2(nowhere.fileno(), 2)
+            yield
+    finally:
+        os.dup2(kept, 2)
+        os.close(kept)
+
+
+def read_volume(
+    path: Path, series: int | str | None = None, *, rgb_is_grey: bool = False
+) -> Volume:
+    """Read NIfTI, NRRD, MetaImage, or DICOM CT; `series` chooses among a folder's volumes."""
     with reading(path):
-        if path.is_dir():
-            return read_dicom_folder(path, series)
-        if path.name.lower().endswith((".nii", ".nii.gz")):
-            return _read_nifti(path, rgb_is_grey)
-        if reader := itk_reader(path):
-            return _read_itk(reader, rgb_is_grey)
-    raise InputError(f"{path.name} is not a NIfTI, NRRD or MetaImage file, or a DICOM folder.")
+        if path.is_file() and path.name.lower().endswith(NIFTI):
+            from livervessels.values.nifti import read_nifti
 
+            return read_nifti(path, rgb_is_grey)
+        if path.is_file() and path.suffix.lower() in ITK_FORMATS:
+            from livervessels.values.itk import itk_reader, read_itk
 
-def itk_reader(path: Path) -> sitk.ImageFileReader | None:
-    """A reader that has read the header, if the file is NRRD or MetaImage."""
-    if path.suffix.lower() not in _ITK_FORMATS:
-        return None
-    reader = sitk.ImageFileReader()
-    reader.SetImageIO(_ITK_FORMATS[path.suffix.lower()])
-    reader.SetFileName(str(path))
-    reader.ReadImageInformation()
-    return reader
+            return read_itk(itk_reader(path, ITK_FORMATS[path.suffix.lower()]), rgb_is_grey)
+        from livervessels.values.dicom import read_stack
+        from livervessels.values.dicom_stacks import choose_stack, files_below, read_header
+
+        if path.is_dir() or read_header(path):
+            return read_stack(choose_stack(files_below(path) if path.is_dir() else [path], series))
+    raise InputError(f"{path.name} is not a NIfTI, NRRD, MetaImage or DICOM file.")
 
 
 def check_volume_name(path: Path) -> None:
@@ -83,47 +89,11 @@ def check_volume_name(path: Path) -> None:
 def write_volume(volume: Volume, path: Path) -> None:
     """Write NIfTI, NRRD or MetaImage, as the name says."""
     check_volume_name(path)
-    if path.suffix.lower() not in _ITK_FORMATS:
-        return write_nifti(volume, path)
-    image = sitk.GetImageFromArray(volume.array)
-    place(image, volume.affine)
-    write_itk(image, path, _ITK_FORMATS[path.suffix.lower()])
+    if path.suffix.lower() in ITK_FORMATS:
+        from livervessels.values.itk import write_itk
 
+        write_itk(volume, path, ITK_FORMATS[path.suffix.lower()])
+    else:
+        from livervessels.values.nifti import write_nifti
 
-def write_nifti(volume: Volume, path: Path) -> None:
-    """Write NIfTI. Its sform holds the grid exactly, even a skewed one."""
-    affine = affine_to_ras(volume.affine)
-    array = volume.array.view(np.uint8) if volume.array.dtype == bool else volume.array
-    image = nibabel.Nifti1Image(array.T, affine)
-    image.set_qform(affine, "scanner")
-    image.set_sform(affine, "scanner")
-    image.header.set_xyzt_units("mm")
-    image.to_filename(path)
-
-
-def _read_nifti(path: Path, rgb_is_grey: bool) -> Volume:
-    # Unlike ITK, nibabel notices a truncated file and reads a skewed grid.
-    image = nibabel.load(path)
-    assert isinstance(image, nibabel.Nifti1Image) and isinstance(image.dataobj, ArrayProxy)
-    packed = image.get_data_dtype().names is not None
-    colour = packed or image.shape[3:] in ((1, 3), (1, 4))  # ITK writes RGB as a fifth axis.
-    check_shape(image.shape[:3] if colour else image.shape, colour and not rgb_is_grey)
-    if not (image.header["sform_code"] or image.header["qform_code"]):
-        raise InputError(f"{path.name} does not say how the patient is oriented.")
-    unit = {"meter": 1000, "micron": 0.001}.get(image.header.get_xyzt_units()[0], 1)
-    affine = np.diag([unit, unit, unit, 1]) @ affine_from_ras(image.affine)
-    scaled = (image.dataobj.slope, image.dataobj.inter) != (1, 0)
-    array = np.asarray(image.dataobj, np.float32 if scaled else None)
-    if colour:
-        array = to_grey(structured_to_unstructured(array) if packed else array[:, :, :, 0])
-    return Volume(array.reshape(image.shape[:3]).T, affine)
-
-
-def _read_itk(reader: sitk.ImageFileReader, rgb_is_grey: bool) -> Volume:
-    colour = reader.GetNumberOfComponents() > 1
-    check_shape(reader.GetSize(), colour and not rgb_is_grey)
-    image = reader.Execute()
-    if image.GetDimension() == 4:
-        image = image[:, :, :, 0]
-    array = to_grey(sitk.GetArrayViewFromImage(image)) if colour else sitk.GetArrayFromImage(image)
-    return Volume(array, affine_of(image))
+        write_nifti(volume, path)

@@ -1,13 +1,31 @@
-"""Between SimpleITK's images and our volumes."""
+"""NRRD and MetaImage, through SimpleITK."""
 
-import os
-import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
 import SimpleITK as sitk
+
+from livervessels.values.grey import to_grey
+from livervessels.values.volume import Volume, check_shape
+
+
+def itk_reader(path: Path, image_io: str = "NrrdImageIO") -> sitk.ImageFileReader:
+    """A reader that has read the header."""
+    reader = sitk.ImageFileReader()
+    reader.SetImageIO(image_io)
+    reader.SetFileName(str(path))
+    reader.ReadImageInformation()
+    return reader
+
+
+def read_itk(reader: sitk.ImageFileReader, rgb_is_grey: bool) -> Volume:
+    colour = reader.GetNumberOfComponents() > 1
+    check_shape(reader.GetSize(), colour and not rgb_is_grey)
+    image = reader.Execute()
+    if image.GetDimension() == 4:
+        image = image[:, :, :, 0]
+    array = to_grey(sitk.GetArrayViewFromImage(image)) if colour else sitk.GetArrayFromImage(image)
+    return Volume(array, affine_of(image))
 
 
 def affine_of(image: sitk.Image | sitk.ImageFileReader) -> np.ndarray:
@@ -17,30 +35,13 @@ def affine_of(image: sitk.Image | sitk.ImageFileReader) -> np.ndarray:
     return affine
 
 
-def place(image: sitk.Image, affine: np.ndarray) -> None:
-    axes = affine[:3, 2::-1]
-    spacing = np.linalg.norm(axes, axis=0)
+def write_itk(volume: Volume, path: Path, image_io: str = "NrrdImageIO") -> None:
+    image = sitk.GetImageFromArray(volume.array)
+    spacing = volume.grid.spacing_mm[::-1]
     image.SetSpacing(spacing.tolist())
-    image.SetDirection((axes / spacing).ravel().tolist())
-    image.SetOrigin(affine[:3, 3].tolist())
-
-
-def write_itk(image: sitk.Image, path: Path, image_io: str = "NrrdImageIO") -> None:
+    image.SetDirection((volume.affine[:3, 2::-1] / spacing).ravel().tolist())
+    image.SetOrigin(volume.affine[:3, 3].tolist())
     try:
         sitk.WriteImage(image, path, useCompression=True, compressionLevel=1, imageIO=image_io)
     except RuntimeError as error:
         raise OSError(0, "writing failed, perhaps because the disk is full", path.name) from error
-
-
-@contextmanager
-def quiet_itk() -> Iterator[None]:
-    """ITK's readers print their complaints, file names included, straight to standard error."""
-    sys.stderr.flush()
-    kept = os.dup(2)
-    try:
-        with Path(os.devnull).open("wb") as nowhere:
-            os.dup2(nowhere.fileno(), 2)
-            yield
-    finally:
-        os.dup2(kept, 2)
-        os.close(kept)

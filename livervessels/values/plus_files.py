@@ -10,7 +10,8 @@ import SimpleITK as sitk
 
 from livervessels.values.errors import InputError
 from livervessels.values.grey import to_grey
-from livervessels.values.image_files import itk_reader, read_volume, reading
+from livervessels.values.image_files import ITK_FORMATS, image_stem, read_volume, reading
+from livervessels.values.itk import itk_reader
 from livervessels.values.plus_config import PlusConfig
 from livervessels.values.sweep import Sweep, check_frame_count
 from livervessels.values.tracking import frames_of, without_lost
@@ -21,10 +22,14 @@ Fields = dict[str, dict[int, str]]  # Each per-frame field's value, by frame.
 
 def read_ultrasound(path: Path, config: PlusConfig | None = None) -> Volume | Sweep:
     """A file with fields for several frames, or named as a sequence, is a sweep."""
-    if path.is_dir():
-        raise InputError("Ultrasound is read from one NIfTI, NRRD or MetaImage file, not a folder.")
+    if path.exists() and (path.is_dir() or image_stem(path) is None):
+        raise InputError(
+            "Ultrasound is read from one NIfTI, NRRD or MetaImage file, not from a folder or "
+            "from DICOM, whose cine frames have no positions."
+        )
     with reading(path):
-        if reader := itk_reader(path):
+        if image_io := ITK_FORMATS.get(path.suffix.lower()):
+            reader = itk_reader(path, image_io)
             fields = _frame_fields(reader)
             named = re.search(r"\.(igs|seq)\.\w+$", path.name, re.IGNORECASE)
             if named or any(max(values) > 0 for values in fields.values()):

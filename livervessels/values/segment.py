@@ -1,6 +1,7 @@
 """A named mask, as Slicer shows it."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from livervessels.values.volume import Volume
 
@@ -8,6 +9,16 @@ CURVE_COLOUR = (1.0, 0.75, 0.1)
 PORTAL_VEIN = ("32764006", "Portal vein")
 HEPATIC_VEIN = ("8993003", "Hepatic vein")
 LIVER = ("10200004", "Liver")
+BILE_DUCT = ("28273000", "Bile duct")
+
+
+class Style(NamedTuple):
+    """All of a segment but its ID and its mask."""
+
+    name: str
+    colour: tuple[float, float, float]
+    concept: tuple[str, str]
+    prominence: float = 1.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,7 +30,7 @@ class Segment:
     colour: tuple[float, float, float]
     concept: tuple[str, str]
     mask: Volume
-    prominence: float = 1.0  # Less makes it fainter, so that other segments show through it.
+    prominence: float = 1.0  # Less makes it fainter, and zero leaves only its outline in slices.
 
     @property
     def terminology(self) -> str:
@@ -30,3 +41,12 @@ class Segment:
             f"~SCT^{self.concept[0]}^{self.concept[1]}"
             "~^^~Anatomic codes - DICOM master list~^^~^^"
         )
+
+
+def styled(styles: dict[str, Style], masks: dict[str, Volume]) -> list[Segment]:
+    """The segments of `masks`, by ID, in the order of `styles`."""
+    return [
+        Segment(name, style.name, style.colour, style.concept, masks[name], style.prominence)
+        for name, style in styles.items()
+        if name in masks
+    ]

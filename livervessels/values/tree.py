@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -42,6 +43,7 @@ class Branch:
     points_lps: np.ndarray
     radii_mm: np.ndarray
     parent: str | None = None
+    segment: str = ""  # The ID of the segment that it runs in.
 
     @property
     def length_mm(self) -> float:
@@ -50,7 +52,39 @@ class Branch:
     @property
     def mean_diameter_mm(self) -> float:
         steps = np.diff(arc_lengths(self.points_lps))
-        return float(np.average(self.radii_mm[1:] + self.radii_mm[:-1], weights=steps))
+        return float(np.average(self.radii_mm[1:] + self.radii_mm[:-1], weights=steps + 1e-9))
+
+
+def fresh_names(stem: str, branches: list[Branch], count: int) -> list[str]:
+    """Numbered names that none of `branches` has."""
+    taken = {branch.name for branch in branches}
+    names = (f"{stem} {n}" for n in range(1, len(taken) + count + 1))
+    return [name for name in names if name not in taken][:count]
+
+
+def renamed(new: list[Branch], stem: str, others: list[Branch]) -> list[Branch]:
+    names = fresh_names(stem, others, len(new))
+    return [replace(branch, name=name) for branch, name in zip(new, names, strict=True)]
+
+
+def named_for(branches: list[Branch], segment: str) -> list[Branch]:
+    return [replace(branch, segment=segment) for branch in branches]
+
+
+def branch_rows(branches: list[Branch]) -> list[dict[str, Any]]:
+    """The table of branches, as a report holds it."""
+    return [
+        {
+            "name": branch.name,
+            "parent": branch.parent,
+            "segment": branch.segment,
+            "length_mm": round(branch.length_mm, 1),
+            "mean_diameter_mm": round(branch.mean_diameter_mm, 1),
+            "min_diameter_mm": round(2 * float(branch.radii_mm.min()), 1),
+            "max_diameter_mm": round(2 * float(branch.radii_mm.max()), 1),
+        }
+        for branch in branches
+    ]
 
 
 @dataclass(frozen=True, eq=False)

@@ -132,10 +132,24 @@ class Grid:
 
     def window(self, box: Box) -> Window:
         """The slices that cover `box`, as far as the grid reaches."""
+        spans = zip(self.window_of(self.around(box)), self.shape, strict=True)
+        return tuple(
+            slice(*(min(max(end, 0), n) for end in (at.start, at.stop))) for at, n in spans
+        )
+
+    def around(self, box: Box) -> Grid:
+        """The part of this lattice that covers `box`, even beyond this grid."""
         corners = self.to_index(box.corners)
-        start = np.clip(np.floor(corners.min(axis=0) + 1e-3), 0, self.shape).astype(int)
-        stop = np.clip(np.ceil(corners.max(axis=0) - 1e-3) + 1, 0, self.shape).astype(int)
-        return tuple(map(slice, start.tolist(), stop.tolist()))
+        start, last = np.floor(corners.min(axis=0) + 1e-3), np.ceil(corners.max(axis=0) - 1e-3)
+        return self.cropped(
+            tuple(slice(int(a), int(b) + 1) for a, b in zip(start, last, strict=True))
+        )
+
+    def holds(self, part: Grid) -> bool:
+        """Whether `part` lies on this lattice, with its axes in the same order."""
+        corners = Box(np.zeros(3), np.array(part.shape).clip(2) - 1).corners
+        shifts = self.to_index(part.to_lps(corners)) - corners
+        return bool(np.abs(shifts - shifts[0].round()).max() < 0.1)
 
     def window_of(self, part: Grid) -> Window:
         """The slices that give `part`, which was cropped from this grid."""
@@ -172,9 +186,10 @@ class Volume:
         window = self.grid.window(box)
         return Volume(self.array[window], self.grid.cropped(window).affine)
 
-    def reordered(self) -> Volume:
-        """The same voxels, not copied, in the one order that runs nearest to z, y and x."""
-        axes = self.affine[2::-1, :3] / self.grid.spacing_mm
+    def reordered(self, like: Grid | None = None) -> Volume:
+        """The same voxels, not copied, in the order nearest to that of `like`, or to z, y and x."""
+        wanted = (like.affine[:3, :3] / like.spacing_mm).T if like else np.eye(3)[::-1]
+        axes = wanted @ self.affine[:3, :3] / self.grid.spacing_mm
         orders = itertools.permutations(range(3))
         order = list(max(orders, key=lambda order: np.abs(axes[:, order]).trace().round(6)))
         array, affine = self.array.transpose(order), self.affine[:, [*order, 3]]
@@ -185,10 +200,28 @@ class Volume:
         return Volume(array, affine)
 
     def padded_to(self, grid: Grid) -> Volume:
-        """This volume inside zeros on `grid`, of which its own grid must be a part."""
+        """This volume inside zeros on `grid`, another part of its lattice, and cropped to it."""
         array = np.zeros(grid.shape, self.array.dtype)
-        array[grid.window_of(self.grid)] = self.array
+        there, here = (
+            tuple(slice(max(at.start, 0), max(at.stop, 0)) for at in outer.window_of(inner))
+            for outer, inner in ((grid, self.grid), (self.grid, grid))
+        )
+        array[there] = self.array[here]
         return Volume(array, grid.affine)
+
+    def same_voxels(self, other: Volume) -> bool:
+        """Whether two masks on one lattice are equal, however they are cropped."""
+        if self is other:
+            return True
+        counts = np.count_nonzero(self.array), np.count_nonzero(other.array)
+        return counts[0] == counts[1] and np.array_equal(
+            self.padded_to(other.grid).array, other.array
+        )
+
+    def united(self, other: Volume) -> Volume:
+        """The voxels of either of two masks on one lattice."""
+        grid = self.grid.around(Box.around([*self.grid.bounds.corners, *other.grid.bounds.corners]))
+        return Volume(self.padded_to(grid).array | other.padded_to(grid).array, grid.affine)
 
     def points_lps(self) -> np.ndarray:
         """The centres of the non-zero voxels."""

@@ -2,6 +2,7 @@
 
 import importlib
 import importlib.metadata
+from collections.abc import Sequence
 
 import ctk
 import qt
@@ -9,9 +10,9 @@ import slicer
 import slicer.util
 
 from livervessels.values.errors import WorkerError
-from livervessels.worker.requirements import REQUIREMENTS, missing_modules
+from livervessels.worker.requirements import REQUIREMENTS, SEGMENTING, missing_modules
 
-_SLICERS_OWN = ("numpy", "scipy")
+_SLICERS_OWN = ("numpy", "pillow", "pydicom", "scipy")
 
 
 def node_selector(node_types: list[str], none_text: str | None = None) -> "qt.QWidget":
@@ -34,6 +35,20 @@ def file_chooser(name_filter: str) -> "qt.QWidget":
     return chooser
 
 
+def folder_chooser() -> "qt.QWidget":
+    chooser = ctk.ctkPathLineEdit()
+    chooser.filters = ctk.ctkPathLineEdit.Dirs
+    return chooser
+
+
+def open_segment_editor() -> None:
+    slicer.util.selectModule("SegmentEditor")
+
+
+def show_chart(chart: "slicer.vtkMRMLPlotChartNode") -> None:
+    slicer.modules.plots.logic().ShowChartInLayout(chart)
+
+
 def section(title: str, collapsed: bool = False) -> "qt.QWidget":
     box = ctk.ctkCollapsibleButton()
     box.text = title
@@ -41,9 +56,9 @@ def section(title: str, collapsed: bool = False) -> "qt.QWidget":
     return box
 
 
-def install_missing_packages(requester: str) -> None:
+def install_missing_packages(requester: str, needed: Sequence[str] = SEGMENTING) -> None:
     """Install what the worker lacks, if the user agrees. Raises `WorkerError` otherwise."""
-    missing = missing_modules()
+    missing = missing_modules(needed)
     if not missing:
         return
     utils = _pytorch_extension() if "torch" in missing else None
@@ -58,11 +73,11 @@ def install_missing_packages(requester: str) -> None:
     try:
         if utils:
             utils.installTorch(askConfirmation=False, torchVersionRequirement=">=2.2")
-        if "maxflow" in missing:
-            _pip_install(REQUIREMENTS["maxflow"])
+        if others := [REQUIREMENTS[module] for module in missing if module != "torch"]:
+            _pip_install(others)
     except Exception as error:  # Installers raise many kinds.
         raise WorkerError(f"Installing {names} failed: {error}") from error
-    if missing_modules():
+    if missing_modules(needed):
         raise WorkerError(f"Installing {names} did not work: restart Slicer and try again.")
 
 
@@ -76,7 +91,7 @@ def _pytorch_extension() -> "slicer.ScriptedLoadableModule.ScriptedLoadableModul
         ) from error
 
 
-def _pip_install(requirement: str) -> None:
+def _pip_install(requirements: list[str]) -> None:
     """Pinning Slicer's own packages keeps pip from replacing them."""
     pins = [f"{name}=={importlib.metadata.version(name)}" for name in _SLICERS_OWN]
-    slicer.util.pip_install([requirement, *pins])
+    slicer.util.pip_install([*requirements, *pins])

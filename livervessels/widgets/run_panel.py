@@ -1,21 +1,22 @@
 """The button that starts a run, with its progress bar, Cancel and status line."""
 
 from collections.abc import Callable
+from typing import Any
 
 import qt
 
-from livervessels.scene.outputs import SceneResult
 from livervessels.values.errors import InputError, WorkerError
+from livervessels.widgets.parts import plain_label, say
 from livervessels.worker.scene_run import SceneRun
 
 POLL_MS = 40
 
 
 class RunPanel:
-    """Polls a run from a timer, so the interface stays live. `widget` goes into a layout."""
+    """Polls a run from a timer, so the interface stays live. `finished` may give a sentence to show."""
 
     def __init__(
-        self, title: str, start: Callable[[], SceneRun], finished: Callable[[SceneResult], None]
+        self, title: str, start: Callable[[], SceneRun], finished: Callable[[Any], str | None]
     ) -> None:
         self._start, self._finished = start, finished
         self._run: SceneRun | None = None
@@ -70,7 +71,7 @@ class RunPanel:
         result = self._run.poll()
         if result:
             self._end("")
-            self._finished(result)
+            self._show(self._finished(result) or "")
         else:
             stage, share = self._run.progress
             self.progress.setFormat(f"{stage}...")
@@ -97,13 +98,4 @@ class RunPanel:
         self.button.enabled = not why_not
         self.button.toolTip = why_not
         self.progress.visible = self.cancel_button.visible = self.running
-        self.status.text = message or ("" if self._run else self._obstacle)
-        self.status.visible = bool(self.status.text)
-
-
-def plain_label() -> "qt.QLabel":
-    """A wrapping label that never reads its text as markup."""
-    label = qt.QLabel()
-    label.setTextFormat(qt.Qt.PlainText)
-    label.wordWrap = True
-    return label
+        say(self.status, message or ("" if self._run else self._obstacle))

@@ -6,7 +6,7 @@ from typing import Any
 import qt
 
 from livervessels.values.settings import DEVICES, Settings
-from livervessels.widgets.desktop import section
+from livervessels.widgets.desktop import file_chooser, section
 
 
 class SettingsForm:
@@ -24,6 +24,10 @@ class SettingsForm:
                 choice.addItem(label, option)
             choice.connect("currentIndexChanged(int)", lambda _: edited())
             form.addRow(f"{name.capitalize()}:", choice)
+        self.model = file_chooser("Model (*.npz)")
+        self.model.toolTip = "A model that you trained, in place of the shipped one."
+        self.model.connect("currentPathChanged(QString)", lambda _: edited())
+        form.addRow("Own model:", self.model)
         for name, tuning in kind.TUNING.items():
             number = self.numbers[name] = qt.QDoubleSpinBox()
             number.decimals = 3 if tuning.high <= 1 else 1
@@ -39,10 +43,12 @@ class SettingsForm:
 
     def values(self) -> dict[str, Any]:
         chosen = {name: box.itemData(box.currentIndex) for name, box in self.choices.items()}
+        chosen["model"] = self.model.currentPath
         return chosen | {name: box.value for name, box in self.numbers.items()}
 
     def show(self, values: dict[str, Any]) -> None:
         for name, choice in self.choices.items():
             choice.currentIndex = choice.findData(values[name])
+        self.model.currentPath = values["model"]
         for name, number in self.numbers.items():
             number.value = values[name]

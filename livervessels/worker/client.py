@@ -102,7 +102,7 @@ class Job:
             cause = event.get("failed") or self._worker.last_words()
             self.cancel()
             raise WorkerError(
-                f"The segmentation stopped ({cause}): try again with more free memory, "
+                f"The run stopped ({cause}): try again with more free memory, "
                 "or reinstall the extension."
             )
         self.stage, self.share = event.get("stage", self.stage), event.get("share", self.share)

@@ -10,15 +10,18 @@ import numpy as np
 
 from livervessels.ct.result import PortalResult
 from livervessels.ct.settings import PortalSettings
+from livervessels.radiotherapy.handover import Handover
+from livervessels.registration.result import Alignment
 from livervessels.ultrasound.result import UltrasoundResult
 from livervessels.ultrasound.settings import UltrasoundSettings
+from livervessels.values.segment import Segment
 from livervessels.values.sweep import Clipping, Sweep
 from livervessels.values.tree import Branch
 from livervessels.values.volume import Grid, Volume
 
 REQUEST, RESULT = "request", "result"
-_VALUES = (Volume, Grid, Sweep, Clipping, Branch)
-_JOBS = (PortalSettings, PortalResult, UltrasoundSettings, UltrasoundResult)
+_VALUES = (Volume, Grid, Sweep, Clipping, Branch, Segment)
+_JOBS = (PortalSettings, PortalResult, UltrasoundSettings, UltrasoundResult, Handover, Alignment)
 _TYPES = {kind.__name__: kind for kind in (*_VALUES, *_JOBS)}
 
 
@@ -28,7 +31,7 @@ def write(folder: Path, name: str, content: Any) -> None:
 
     def plain(value: Any) -> Any:
         if isinstance(value, np.ndarray):
-            if value.size < 1000 and value.dtype == float:
+            if 0 < value.size < 1000 and value.dtype == float:
                 return {"numbers": value.tolist()}
             np.save(folder / (file := next(files)), value)
             return {"file": file}

@@ -6,13 +6,16 @@ import shutil
 import sys
 from pathlib import Path
 
-from livervessels.values.errors import InputError
+from livervessels.values.errors import InputError, unusable
 from livervessels.worker import exchange
 
 JOBS = {
     "portal": "livervessels.ct.pipeline:segment_portal",
     "ultrasound": "livervessels.ultrasound.pipeline:segment_vessels",
     "ultrasound phantom": "livervessels.simulation.ultrasound_phantom:simulate_ultrasound",
+    "export": "livervessels.radiotherapy.export:export",
+    "align": "livervessels.registration.pipeline:align",
+    "case": "livervessels.batch.case:run_case",
 }
 
 
@@ -24,6 +27,8 @@ def serve(home: Path) -> None:
             _run(folder)
         except InputError as error:
             exchange.post_event(folder, refused=str(error))
+        except OSError as error:
+            exchange.post_event(folder, refused=unusable(error))
         except Exception as error:  # Whatever it is, the user gets its cause.
             exchange.post_event(folder, failed=f"{type(error).__name__}: {error}")
         else:

@@ -1,0 +1,1 @@
+"""Running a whole cohort: each case apart, resumably, with one summary."""

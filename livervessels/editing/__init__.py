@@ -1,0 +1,1 @@
+"""Corrections: curves and contours that follow each other. No network runs, and no torch."""

@@ -1,0 +1,115 @@
+"""From what the user changed to a drawing whose parts agree again."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from livervessels.ct.extent import tract_of
+from livervessels.ct.result import TRACT, TREE, VEIN
+from livervessels.editing.contour import (
+    MAX_RADIUS_MM,
+    abandoned,
+    gained,
+    remeasured,
+    with_known_radii,
+)
+from livervessels.editing.drawing import Drawing
+from livervessels.editing.lines import SAME_LINE_MM, Lines, with_parents
+from livervessels.editing.lumen import Evidence
+from livervessels.editing.portal import extent_of, snapped, without_overwriting
+from livervessels.methods.masks import tight
+from livervessels.values.tree import Branch
+from livervessels.values.volume import Box, Grid, Volume
+
+Masks = dict[str, np.ndarray]
+
+
+def follow(old: Drawing, seen: Drawing, evidence: Evidence) -> Drawing:
+    """`old` is the last drawing that agreed, and `seen` is that drawing as the user left it."""
+    scan, portal = evidence.image.grid, TRACT in old.masks
+    if portal:
+        seen = without_overwriting(old, seen, scan)
+    grid = _common_grid(old, seen, scan)
+    names = [name for name in old.masks if name != TRACT]
+    before, masks = ({n: d.masks[n].padded_to(grid).array for n in names} for d in (old, seen))
+    painted = {name: before[name] != masks[name] for name in names}
+    for name, earlier in old.painted.items():
+        painted[name] |= earlier.padded_to(grid).array
+    if portal:  # What is painted into the extent, or out of it, holds for the tree too.
+        stroke = (masks[VEIN] != before[VEIN]) & (masks[VEIN] != masks[TREE])
+        masks[TREE] ^= stroke
+        painted[TREE] |= stroke
+
+    known = Lines.of(old.branches)
+    seen = replace(seen, branches=[with_known_radii(branch, known) for branch in seen.branches])
+    traced = [TREE] if portal else names
+    _follow_curves({name: masks[name] for name in traced}, painted, old, seen, evidence, grid)
+    branches = []
+    for name in traced:
+        mask = Volume(masks[name], grid.affine)
+        changed = tight(mask.with_array(before[name] != masks[name])).points_lps()
+        branches += remeasured(seen.branches_of(name), old.branches_of(name), mask, changed)
+    branches = _with_parents(branches, seen.ends_lps)
+
+    ends = snapped(seen.ends_lps, old.ends_lps, branches)
+    if portal:
+        was = extent_of(Volume(before[TREE], grid.affine), old.branches, old.ends_lps)
+        now = extent_of(Volume(masks[TREE], grid.affine), branches, ends)
+        outside_tree = before[TREE] & ~masks[TREE]
+        np.copyto(masks[VEIN], now, where=((was != now) | outside_tree) & ~painted[VEIN])
+    result, by_hand = (
+        {name: tight(Volume(array, grid.affine)) for name, array in arrays.items()}
+        for arrays in (masks, painted)
+    )
+    if portal:
+        same = seen.margin_mm == old.margin_mm and np.array_equal(masks[VEIN], before[VEIN])
+        result[TRACT] = old.masks[TRACT] if same else tract_of(result[VEIN], seen.margin_mm, scan)
+    return Drawing(result, branches, ends, seen.margin_mm, by_hand)
+
+
+def with_traced(drawing: Drawing, branches: list[Branch]) -> Drawing:
+    """`drawing` with curves that were traced from its own masks, which stay as they are."""
+    return replace(drawing, branches=_with_parents(branches, drawing.ends_lps))
+
+
+def _with_parents(branches: list[Branch], ends_lps: np.ndarray) -> list[Branch]:
+    root = ends_lps[0] if len(ends_lps) else None
+    return [
+        branch
+        for segment in dict.fromkeys(branch.segment for branch in branches)
+        for branch in with_parents([b for b in branches if b.segment == segment], root)
+    ]
+
+
+def _common_grid(old: Drawing, seen: Drawing, scan: Grid) -> Grid:
+    """The part of the scan that holds every mask, and room for the lumen of every curve."""
+    masks = [*old.masks.values(), *seen.masks.values(), *old.painted.values()]
+    boxes = [mask.grid.bounds for mask in masks if mask.array.size > 1 or mask.array.any()]
+    boxes += [Box.around(branch.points_lps).grown(MAX_RADIUS_MM) for branch in seen.branches]
+    corners = np.vstack([scan.bounds.centre, *(box.corners for box in boxes)])
+    return scan.cropped(scan.window(Box.around(corners)))
+
+
+def _follow_curves(
+    masks: Masks, painted: Masks, old: Drawing, seen: Drawing, evidence: Evidence, grid: Grid
+) -> None:
+    """In place. No voxel comes to lie in two of `masks`."""
+    was, now = ({name: Lines.of(d.branches_of(name)) for name in masks} for d in (old, seen))
+    for name, mask in masks.items():
+        lost = abandoned(Volume(mask, grid.affine), was[name], now[name])
+        window, points = grid.window_of(lost.grid), lost.points_lps()
+        if not len(points):
+            continue
+        owners = was[name].points_lps[was[name].search.query(points)[1]]
+        mask[window] &= ~lost.array | painted[name][window]
+        for other in masks.keys() - {name}:  # A curve that changed its kind takes its voxels along.
+            handed = lost.array.copy()
+            handed[lost.array] = now[other].nearest(owners)[0] <= SAME_LINE_MM
+            mask[window] &= ~handed
+            masks[other][window] |= handed
+            painted[other][window] |= handed & painted[name][window]
+    for name, mask in masks.items():
+        for part in gained(Volume(mask, grid.affine), Lines.of(old.branches), now[name], evidence):
+            window = grid.window_of(part.grid)
+            taken = np.any([other[window] for other in masks.values()], axis=0)
+            mask[window] |= part.array & ~taken & ~painted[name][window]

@@ -1,0 +1,1 @@
+"""Handing a result to radiotherapy planning, and checking a dose against it."""

@@ -1,0 +1,1 @@
+"""Aligning the vessels seen in ultrasound with those of a preoperative scan."""
