@@ -33,6 +33,13 @@ def test_each_branching_type_is_named(kind):
     assert (anatomy.RIGHT in found.names) == (kind == anatomy.USUAL)
 
 
+def test_a_long_mesenteric_vein_does_not_draw_the_confluence_down():
+    longer = vessel(anatomy.MESENTERIC, [(44, -24, -80), (50, -30, -200)], (5, 4))
+    _, found = read([*portal_tree(), longer])
+    assert np.linalg.norm(np.subtract(found.landmarks()["confluence"], CONFLUENCE)) < 6
+    assert {anatomy.SPLENIC, anatomy.MESENTERIC} <= set(found.names)
+
+
 def test_the_extent_runs_from_the_confluence_to_the_first_forks():
     truth = portal_tree()
     mask, found = read(truth)

@@ -125,13 +125,10 @@ def test_other_hospitals_scans_give_one_bright_forked_vein(name):
 
 
 @needs_data
-def test_the_wrong_phase_is_refused_or_carries_a_warning():
+def test_the_wrong_phase_is_refused():
     ct = read_volume(DATA / "ct/unlabelled/hcc002_arterial/ct.nii.gz")
-    try:
-        doubts = segment_portal(ct).report["warnings"]
-    except InputError as error:
-        doubts = [str(error)]
-    assert doubts
+    with pytest.raises(InputError, match="vein"):
+        segment_portal(ct)
 
 
 @needs_data

@@ -141,14 +141,14 @@ def filled(path):
 
 
 @needs_data
-@pytest.mark.parametrize(("number", "cc"), enumerate([116.8, 49.2, 50.0, 48.6, 30.3], 1))
+@pytest.mark.parametrize(("number", "cc"), list(enumerate([116.8, 49.2, 50.0, 48.6, 30.3], 1)))
 def test_dvhs_agree_with_eclipse(number, cc):
     """Within 2% of the volume, or 1% of the highest dose."""
     dose = Dose(read_volume(ECLIPSE / "EclipseProstate_Dose.nrrd"))
     checked = check_dose(filled(next(ECLIPSE.glob(f"*/*_{number}.vtp"))), dose, 5, 15)
     assert checked["tract_cc"] == pytest.approx(cc, rel=0.02)
     levels, volumes = map(np.array, checked["dvh"].values())
-    table = np.genfromtxt(ECLIPSE / "EclipseProstate_DvhTable_Eclipse.csv", delimiter=",")[1:]
+    table = np.genfromtxt(ECLIPSE / "EclipseProstate_DvhTable_Eclipse.csv", delimiter=",", skip_header=1)
     theirs, shares = table[:, 2 * number : 2 * number + 2].T
     sound = theirs == np.maximum.accumulate(theirs)  # One row has 35.604 Gy as 0.00035604.
     assert sound.sum() > 1000

@@ -21,6 +21,7 @@ TRUNK_MM = (30.0, 100.0)  # How far the confluence may lie from the bifurcation.
 USUAL_TRUNK_MM = 45.0
 FIRST_FORK_MM = {LEFT: (15.0, 45.0), RIGHT: (0.0, 40.0)}
 ONE_FORK_MM = 8.0  # Two forks closer than this are a trifurcation.
+TRUE_FORK_SHARE = 0.4  # Of the largest branch nearby, by volume. A smaller one is a twig.
 HILUM_REACH_MM = 22.0
 _TOWARDS_SPLEEN_AND_GUT = np.array([0.8, 0.2, -0.8])
 _TOWARDS_LEFT_LOBE = np.array([1.0, -1.0, 0.6])
@@ -103,6 +104,13 @@ def _confluence(tree: VesselTree, bifurcation: int) -> tuple[int, bool]:
     allowed = (distance >= TRUNK_MM[0]) & (distance <= TRUNK_MM[1])
     if not allowed.any():
         return int(path[0]), False
+    # Where the mesenteric vein is the longer one, the path runs down it and the splenic joins.
+    for side in _side_paths(tree, path.tolist(), (0, np.inf), []):
+        place = path.tolist().index(side[0])
+        to_side, onward = tree.points_lps[[side[-1], path[0]]] - tree.points_lps[side[0]]
+        is_wide = np.median(tree.radii_mm[side[:30]]) > 0.4 * tree.radii_mm[side[0]]
+        if allowed[place] and is_wide and to_side[0] > max(onward[0], 25) and onward[2] < -15:
+            return side[0], True
     _, y, z = tree.points_lps[path].T
     # A level trunk has no lowest point; there, the usual length and the widening decide.
     score = -z - 0.25 * y - 0.35 * np.maximum(distance, USUAL_TRUNK_MM) + tree.radii_mm[path] / 2
@@ -121,7 +129,7 @@ def _name_tributaries(tree: VesselTree, names: list[str], trunk: list[int]) -> N
     upstream = [n for c in tree.children[root] if c not in trunk for n in tree.subtree(c)]
     tips = sorted(set(upstream) & set(tree.tips))
     offsets = tree.points_lps - tree.points_lps[root]
-    below = [tip for tip in tips if -offsets[tip, 2] > max(abs(offsets[tip, 0]), 5)]
+    below = [tip for tip in tips if -offsets[tip, 2] > max(offsets[tip, 0], 5)]
     leftward = [tip for tip in tips if tip not in below and offsets[tip, 0] > 10]
     if below:
         _name(names, tree.path_to(min(below, key=lambda tip: offsets[tip, 2])), MESENTERIC)
@@ -189,7 +197,9 @@ def _first_fork(
     """A path's first true fork and the vein that leaves there; or where to stop if it has none."""
     sides = _side_paths(tree, path, range_mm, tree.children[path[0]])
     if sides:
-        return sides[0][0], sides[0]
+        sizes = np.array([np.square(tree.radii_mm[tree.subtree(side[1])]).sum() for side in sides])
+        side = sides[int(np.argmax(sizes >= TRUE_FORK_SHARE * sizes.max()))]
+        return side[0], side
     return _after(tree, path, 0.75 * range_mm[1]), []
 
 

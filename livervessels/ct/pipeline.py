@@ -52,7 +52,7 @@ def segment_portal(
     clock.advance()
     box = stages.candidate_box(coarse, location).intersection(ct.grid.bounds.grown(1))
     probability = stages.working_map(coarse, box, roi)
-    sharp = stages.sharpen(probability, ct)
+    sharp = stages.sharpen(probability, ct, enhancer.spec.architecture)
     enhancement = stages.smooth(sharp, settings)
 
     clock.advance()

@@ -55,6 +55,8 @@ def assess(
     if confidence < REFUSED_CONFIDENCE or (shapeless and not (cut_by_scan or cut_by_roi)):
         raise InputError("The portal vein cannot be told from its surroundings in this scan.")
     contrast = vein_hu - liver_hu
+    if contrast > ARTERY_CONTRAST_HU and confidence < DOUBTFUL_POINT:
+        raise InputError("What is bright at the hilum is not like a vein: use a portal-phase scan.")
     doubts = {
         f"The vein differs from the liver by only {contrast:.0f} HU, so its outline is uncertain: "
         "a portal-phase scan is more reliable.": contrast < LOW_CONTRAST_HU,

@@ -10,7 +10,7 @@ from livervessels.methods.masks import dilated, heaviest_component, without_spec
 from livervessels.methods.mrf import mrf_labels
 from livervessels.methods.outline import mask_on_grid
 from livervessels.methods.resample import resample
-from livervessels.methods.wall import sharpened
+from livervessels.methods.wall import METAL, sharpened
 from livervessels.values.volume import Box, Grid, Volume
 
 WORKING_SPACING_MM = 1.0  # The paper's. Voting relies on it: a voxel is a millimetre.
@@ -36,8 +36,10 @@ def working_map(probability: Volume, box: Box, roi: Grid | None = None) -> Volum
     return fine
 
 
-def sharpen(probability: Volume, ct: Volume) -> Volume:
-    return sharpened(probability, resample(ct, probability.grid, WINDOW_HU[0], WINDOW_HU))
+def sharpen(probability: Volume, ct: Volume, architecture: str) -> Volume:
+    if architecture == "triplanar":  # It draws at 1 mm, from little but the image's edges.
+        return probability
+    return sharpened(probability, resample(ct, probability.grid, WINDOW_HU[0], (WINDOW_HU[0], 2 * METAL)))
 
 
 def smooth(probability: Volume, settings: PortalSettings) -> Volume:

@@ -1,14 +1,16 @@
-"""Moving a bright vessel's wall, which a network draws softly, onto the image's own edge."""
+"""Moving a vein's wall, which a network draws softly, onto the CT's own edge."""
 
 import numpy as np
 from scipy import ndimage, special
 
+from livervessels.methods.masks import dilated
 from livervessels.methods.sampling import values_at
 from livervessels.values.volume import Volume
 
 WALL_LEVEL = 0.45  # Between the tissue around (0) and the lumen (1).
 PULL = 4.0  # In logits, for the whole of that range.
 NOISE = 20.0  # A weaker contrast than this hardly pulls.
+METAL = 450.0  # Near a stent or a fiducial, the edge is not the vessel's.
 _BLOCK = 3
 
 
@@ -18,6 +20,7 @@ def sharpened(probability: Volume, image: Volume) -> Volume:
     Both lie on one grid of about 1 mm. A lumen that is no brighter, as with clot, stays as it is.
     """
     unsure = (probability.array > 0.03) & (probability.array < 0.97)
+    unsure &= ~dilated(image.array > METAL, 3)
     points, chance = probability.with_array(unsure).points_lps(), probability.array[unsure]
     inside, outside = (
         _local_mean(image, np.square(np.square(share)), points)

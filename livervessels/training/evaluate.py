@@ -71,7 +71,7 @@ def score_stages(
     for name, array in maps.items():
         probability = stages.working_map(image.with_array(array), image.grid.bounds)
         yield name, scores(probability.with_array(probability.array > 0.5), probability)
-    probability = stages.sharpen(probability, ct)
+    probability = stages.sharpen(probability, ct, enhancer.spec.architecture)
     yield "with wall", scores(probability.with_array(probability.array > 0.5), probability)
     smooth = stages.smooth(probability, settings)
     yield "with MRF", scores(smooth.with_array(smooth.array > 0), probability)
