@@ -18,6 +18,7 @@ set(MODULE_PYTHON_SCRIPTS
   cli/evaluate_ultrasound.py
   cli/export.py
   cli/label.py
+  cli/loading.py
   cli/main.py
   cli/options.py
   cli/portal.py
@@ -42,7 +43,6 @@ set(MODULE_PYTHON_SCRIPTS
   editing/__init__.py
   editing/brought.py
   editing/contour.py
-  editing/drawing.py
   editing/findings.py
   editing/follow.py
   editing/lines.py
@@ -145,6 +145,7 @@ set(MODULE_PYTHON_SCRIPTS
   ultrasound/clean.py
   ultrasound/compound.py
   ultrasound/holes.py
+  ultrasound/masks.py
   ultrasound/outputs.py
   ultrasound/pipeline.py
   ultrasound/quality.py
@@ -154,8 +155,10 @@ set(MODULE_PYTHON_SCRIPTS
   ultrasound/vessels.py
   values/__init__.py
   values/atomic.py
+  values/cropping.py
   values/dicom.py
   values/dicom_stacks.py
+  values/drawing.py
   values/errors.py
   values/frames.py
   values/grey.py
@@ -166,6 +169,7 @@ set(MODULE_PYTHON_SCRIPTS
   values/planes.py
   values/plus_config.py
   values/plus_files.py
+  values/process.py
   values/progress.py
   values/result_files.py
   values/segment.py

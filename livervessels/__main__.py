@@ -2,6 +2,6 @@
 
 import sys
 
-from livervessels.cli.main import main
+from livervessels.cli.main import program
 
-sys.exit(main())
+sys.exit(program())

@@ -5,7 +5,6 @@ from typing import Any
 
 import slicer
 
-from livervessels.editing.drawing import Drawing
 from livervessels.scene.alignment import SceneAlignment, apply_alignment, landmark_pair
 from livervessels.scene.brought import add_brought, mask_over, veins_in, world_veins
 from livervessels.scene.inputs import volume_from_node, watch
@@ -14,8 +13,10 @@ from livervessels.scene.sweeps import sweep_from_sequence, ultrasound_input
 from livervessels.scene.views import centre_views
 from livervessels.ultrasound.result import HEPATIC, KINDS, STYLES, UltrasoundResult
 from livervessels.ultrasound.settings import UltrasoundSettings
+from livervessels.values.drawing import Drawing
 from livervessels.values.errors import InputError
 from livervessels.values.plus_config import read_config
+from livervessels.values.progress import Steps
 from livervessels.values.sweep import Sweep
 from livervessels.values.volume import Volume
 from livervessels.worker.client import Job
@@ -109,13 +110,22 @@ class UltrasoundLogic(ModuleLogic):
         )
 
 
-def add_ultrasound_result(node: "slicer.vtkMRMLNode", result: UltrasoundResult) -> SceneResult:
-    if result.compounded:
-        node = add_volume_node(node.GetScene(), result.compounded, f"{node.GetName()} volume")
-    segments = result.segments
+def add_ultrasound_result(
+    node: "slicer.vtkMRMLNode", result: UltrasoundResult
+) -> Steps[SceneResult]:
+    segments, scene = result.segments, node.GetScene()
     drawing = Drawing(
         {part.id: part.mask for part in segments if part.id in KINDS}, result.branches
     )
-    nodes = add_result(node, "vessels", segments, drawing, result.enhancement, result.report)
+    if result.compounded:
+        node = add_volume_node(scene, result.compounded, f"{node.GetName()} volume")
+    try:
+        nodes = yield from add_result(
+            node, "vessels", segments, drawing, result.enhancement, result.report
+        )
+    except GeneratorExit:
+        if result.compounded and not scene.IsClosing():
+            scene.RemoveNode(node)
+        raise
     centre_views(node, result.focus_lps)
     return nodes

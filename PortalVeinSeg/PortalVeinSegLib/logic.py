@@ -3,12 +3,10 @@
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import slicer
 
-from livervessels.ct.result import STYLES, TRACT, TRACT_MARGIN_MM, TREE, VEIN, PortalResult
+from livervessels.ct.result import STYLES, TRACT, PortalResult
 from livervessels.ct.settings import PortalSettings
-from livervessels.editing.drawing import Drawing
 from livervessels.radiotherapy.handover import FORMATS
 from livervessels.scene.brought import add_brought, mask_over, veins_in
 from livervessels.scene.inputs import roi_from_node, volume_from_node, watch
@@ -17,6 +15,7 @@ from livervessels.scene.outputs import SceneResult, add_result
 from livervessels.scene.views import centre_views
 from livervessels.ultrasound.result import PORTAL
 from livervessels.values.errors import InputError
+from livervessels.values.progress import Steps
 from livervessels.values.segment import styled
 from livervessels.worker.client import Job
 from livervessels.worker.module_logic import ModuleLogic, Result
@@ -101,14 +100,11 @@ class PortalLogic(ModuleLogic):
 
 def add_portal_result(
     volume: "slicer.vtkMRMLScalarVolumeNode", result: PortalResult
-) -> SceneResult:
-    masks = {VEIN: result.vein, TREE: result.tree, TRACT: result.tract}
-    marks = result.report["landmarks_lps_mm"]
-    ends = np.array([marks["confluence"], *marks["extent_ends"]])
-    drawing, segments = (
-        Drawing(masks, result.branches, ends, TRACT_MARGIN_MM),
-        styled(STYLES, masks),
+) -> Steps[SceneResult]:
+    drawing = result.drawing
+    segments = styled(STYLES, drawing.masks)
+    nodes = yield from add_result(
+        volume, "portal vein", segments, drawing, result.enhancement, result.report
     )
-    nodes = add_result(volume, "portal vein", segments, drawing, result.enhancement, result.report)
     centre_views(volume, result.focus_lps)
     return nodes

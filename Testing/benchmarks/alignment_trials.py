@@ -8,13 +8,14 @@ from scipy import ndimage
 from scipy.spatial import Delaunay
 from scipy.spatial.transform import Rotation
 
-from livervessels.methods.masks import heaviest_component, tight
+from livervessels.methods.masks import heaviest_component
 from livervessels.simulation.body import random_body
 from livervessels.simulation.modelling import model_liver
 from livervessels.simulation.scan import random_setup, scan_with
 from livervessels.training.reference import trace_label
 from livervessels.ultrasound.pipeline import segment_vessels
 from livervessels.ultrasound.result import HEPATIC, PORTAL
+from livervessels.values.cropping import tight
 from livervessels.values.errors import InputError
 from livervessels.values.image_files import read_volume
 from livervessels.values.volume import Box, Grid, Volume

@@ -5,11 +5,12 @@ from scipy import ndimage
 from scipy.spatial import KDTree
 from scipy.spatial.transform import Rotation
 
-from livervessels.methods.masks import dilated, grown, tight
+from livervessels.methods.masks import dilated, grown
 from livervessels.methods.median import median_filter
 from livervessels.methods.metrics import dice, surface_distance_mm
 from livervessels.methods.outline import mask_on_grid
 from livervessels.methods.resample import resample
+from livervessels.values.cropping import tight
 from livervessels.values.volume import Box, Grid, Volume
 from support.sweeps import rigid
 

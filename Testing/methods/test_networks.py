@@ -4,9 +4,14 @@ import numpy as np
 import pytest
 import torch
 
+from livervessels.ct.pipeline import segment_portal
+from livervessels.ct.settings import PortalSettings
 from livervessels.methods import inference, networks
+from livervessels.methods.metrics import dice
 from livervessels.methods.model import WEIGHTS, Model
 from livervessels.methods.networks import Triplanar, UNet
+from livervessels.ultrasound.pipeline import segment_vessels
+from livervessels.ultrasound.settings import UltrasoundSettings
 from livervessels.values.errors import InputError
 from livervessels.values.volume import Volume
 
@@ -94,13 +99,31 @@ def test_a_gpu_out_of_memory_finishes_on_the_cpu_and_says_so(monkeypatch):
 
 
 @pytest.mark.skipif(inference.choose_device("auto").type == "cpu", reason="there is no GPU")
-def test_a_gpu_agrees_with_the_cpu(phantom):
-    model = Model.load(WEIGHTS / "ct_unet.npz")
-    image = inference.network_input(model, phantom.ct, phantom.ct.grid.bounds.grown(-40))
-    gpu, cpu = inference.Predictor("auto"), inference.Predictor("cpu")
-    found, wanted = (predictor.predict(model, image)["vein"].array for predictor in (gpu, cpu))
-    assert not gpu.notes
-    np.testing.assert_allclose(found, wanted, atol=0.02)
+def test_a_gpu_agrees_with_the_cpu(phantom, ultrasound):
+    devices = "auto", "cpu"
+    cts = [segment_portal(phantom.ct, PortalSettings(device=device)) for device in devices]
+    scans = [
+        segment_vessels(ultrasound[0], UltrasoundSettings(device=device)) for device in devices
+    ]
+    assert "cpu" not in (cts[0].report["device"], scans[0].report["device"])
+    assert dice(*(ct.tree.padded_to(phantom.ct.grid).array for ct in cts)) > 0.99
+    assert dice(*(scan.vessels.padded_to(ultrasound[0].grid).array for scan in scans)) > 0.99
+
+
+def test_a_job_whose_gpu_fails_at_its_first_step_gives_the_cpus_result(
+    phantom, phantom_result, monkeypatch
+):
+    def full(self, *arguments, **keywords):
+        if any(getattr(argument, "type", "") == "cuda" for argument in arguments):
+            raise torch.cuda.OutOfMemoryError("CUDA out of memory.")
+        return to(self, *arguments, **keywords)
+
+    to = torch.Tensor.to
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
+    monkeypatch.setattr(torch.Tensor, "to", full)
+    report = segment_portal(phantom.ct).report
+    assert report["measurements"] == phantom_result.report["measurements"]
+    assert report["warnings"] == ["The GPU ran out of memory, so the run finished on the CPU."]
 
 
 @pytest.mark.parametrize("name", ["ct_triplanar", "us_reduced", "us_unet"])

@@ -13,10 +13,10 @@ def tube(radius, j=30, i=30):
 
 def trace(mask):
     q = mask.astype(np.float32)
-    gradient = voting.gradients(q)
-    votes = voting.centerline_votes(q, gradient, DIAMETERS, 0.1)
+    walls = voting.Walls(q)
+    votes = walls.votes(DIAMETERS, 0.1)
     points = voting.centerline_points(votes, q)
-    return votes, points, voting.radii(q, gradient, points, DIAMETERS)
+    return votes, points, walls.radii(points, DIAMETERS)
 
 
 @pytest.mark.parametrize("radius", [2.5, 6, 12])
@@ -31,7 +31,7 @@ def test_votes_peak_on_the_axis_and_radii_grow_with_the_tube(radius):
 
 def test_walls_that_face_the_same_way_do_not_vote():
     steps = (0.5 * (I > 20) + 0.5 * (I > 30)).astype(np.float32)
-    assert not voting.centerline_votes(steps, voting.gradients(steps), (3, 20), 0.1).any()
+    assert not voting.Walls(steps).votes((3, 20), 0.1).any()
 
 
 @pytest.mark.parametrize(

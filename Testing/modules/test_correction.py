@@ -18,6 +18,7 @@ from livervessels.simulation.vessels import portal_tree
 from livervessels.values.errors import InputError
 from livervessels.values.frames import flip_points
 from livervessels.values.image_files import read_volume
+from livervessels.values.progress import completed
 from support import user
 from support.nodes import ball, followed, mask_of, moved, paint
 from support.places import DATA, needs_data
@@ -27,12 +28,16 @@ from support.strict_qt import unwrap
 SEGMENTS = ("portal_vein", "portal_tree", "chbt")
 
 
-@pytest.fixture
-def result(module, volume, phantom_result):
+def added(volume, result):
     """As `segment` adds it, without running the networks again."""
     from PortalVeinSegLib.logic import add_portal_result
 
-    return add_portal_result(volume, phantom_result)
+    return completed(add_portal_result(volume, result))
+
+
+@pytest.fixture
+def result(module, volume, phantom_result):
+    return added(volume, phantom_result)
 
 
 @pytest.fixture
@@ -161,10 +166,8 @@ def test_the_whole_job_on_a_real_ct(panel, scene, views, tmp_path):
 def test_two_clicks_bring_back_a_deleted_branch_under_a_transform(
     panel, scene, volume, phantom_result
 ):
-    from PortalVeinSegLib.logic import add_portal_result
-
     motion = moved(scene, volume)
-    node = add_portal_result(volume, phantom_result).segmentation
+    node = added(volume, phantom_result).segmentation
     panel.result.setCurrentNode(node)
     start, curve = masks_of(node, volume), named(node, "Left portal vein")
     clicks = [motion.TransformPoint(p) for p in flip_points(branch_of(curve).points_lps[[0, -1]])]
@@ -317,10 +320,8 @@ def test_a_brought_segmentation_is_traced_named_and_left_alone(panel, scene, vol
 def test_hardening_everything_keeps_it_correctable_and_hardening_part_says_why(
     logic, scene, volume, phantom_result
 ):
-    from PortalVeinSegLib.logic import add_portal_result
-
     moved(scene, volume)
-    result = add_portal_result(volume, phantom_result)
+    result = added(volume, phantom_result)
     node, start = result.segmentation, masks_of(result.segmentation, volume)
     volume.HardenTransform()
     with pytest.raises(InputError, match="hardened"):

@@ -190,3 +190,21 @@ class TestFirstUse:
         user.segment(panel)
         assert "no network" in panel.run.status.text
         assert not segmentations()
+
+
+@pytest.mark.parametrize("interruption", ["cancel", "close", "delete"])
+def test_an_interruption_while_nodes_are_added_leaves_no_half_result(
+    panel, scene, volume, monkeypatch, interruption
+):
+    monkeypatch.setattr("livervessels.worker.scene_run.TURN_S", 0.002)
+    user.click(panel.run.button)
+    user.wait_until(lambda: scene.GetFirstNodeByClass("vtkMRMLMarkupsCurveNode"))
+    assert panel.run.running
+    {
+        "cancel": panel.run.cancel,
+        "close": lambda: scene.Clear(False),
+        "delete": lambda: scene.RemoveNode(segmentations()[0]),
+    }[interruption]()
+    user.wait_until(lambda: not panel.run.running)
+    assert not segmentations()
+    assert not scene.GetFirstNodeByClass("vtkMRMLMarkupsCurveNode")

@@ -14,6 +14,7 @@ from livervessels.ultrasound.result import KINDS
 from livervessels.values.errors import InputError
 from livervessels.values.frames import RAS_TO_LPS, flip_points
 from livervessels.values.plus_config import read_config
+from livervessels.values.progress import completed
 from livervessels.values.volume import Volume
 from support import user
 from support.nodes import mask_of, moved
@@ -190,7 +191,8 @@ def test_slicer_opens_the_segmentation_that_the_shell_writes(
 def result(module, scene, ultrasound, ultrasound_result):
     from HepaticUSVesselsLib.logic import add_ultrasound_result
 
-    return add_ultrasound_result(add_volume_node(scene, ultrasound[0], "Volume"), ultrasound_result)
+    volume = add_volume_node(scene, ultrasound[0], "Volume")
+    return completed(add_ultrasound_result(volume, ultrasound_result))
 
 
 def veins(result):

@@ -148,7 +148,9 @@ def test_dvhs_agree_with_eclipse(number, cc):
     checked = check_dose(filled(next(ECLIPSE.glob(f"*/*_{number}.vtp"))), dose, 5, 15)
     assert checked["tract_cc"] == pytest.approx(cc, rel=0.02)
     levels, volumes = map(np.array, checked["dvh"].values())
-    table = np.genfromtxt(ECLIPSE / "EclipseProstate_DvhTable_Eclipse.csv", delimiter=",", skip_header=1)
+    table = np.genfromtxt(
+        ECLIPSE / "EclipseProstate_DvhTable_Eclipse.csv", delimiter=",", skip_header=1
+    )
     theirs, shares = table[:, 2 * number : 2 * number + 2].T
     sound = theirs == np.maximum.accumulate(theirs)  # One row has 35.604 Gy as 0.00035604.
     assert sound.sum() > 1000

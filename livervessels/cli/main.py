@@ -1,12 +1,14 @@
 """The entry point. Subcommands import their heavy libraries only when they run."""
 
 import argparse
+import gc
 import importlib
 import sys
 from collections.abc import Sequence
 
 import livervessels
 from livervessels.values.errors import InputError, unusable
+from livervessels.values.process import tune_process
 
 COMMANDS = (
     "portal export dose ultrasound reconstruct register batch demo "
@@ -35,3 +37,11 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         return 130
     return 0
+
+
+def program() -> int:
+    """`main`, in a process of its own."""
+    tune_process()
+    status = main()
+    gc.freeze()  # Otherwise leaving takes a last, slow look through all of torch's objects.
+    return status

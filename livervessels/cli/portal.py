@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
+from livervessels.cli.loading import read_beside_import
 from livervessels.cli.options import add_output, add_series, add_settings, announce, settings_from
 from livervessels.ct.checks import check_ct
 from livervessels.ct.result import OUTPUTS, summarise
@@ -37,7 +38,7 @@ def run(options: Namespace) -> None:
     if options.roi:
         first, second = np.reshape(options.roi, (2, 3))
         roi = Grid.of_box((first + second) / 2, np.diag(second - first))
-    ct = read_volume(options.ct, options.series)
+    ct = read_beside_import(lambda: read_volume(options.ct, options.series), "torch")
     check_ct(ct)  # Refuses before torch has to load.
 
     from livervessels.ct.outputs import write_outputs

@@ -3,7 +3,8 @@
 import numpy as np
 from scipy.spatial import KDTree
 
-from livervessels.methods.masks import grown, heaviest_component, in_vessel, tight
+from livervessels.methods.masks import grown, heaviest_component, in_vessel
+from livervessels.values.cropping import tight
 from livervessels.values.tree import VesselTree
 from livervessels.values.volume import Box, Grid, Volume
 
@@ -20,9 +21,11 @@ def cut_to_extent(
     kept = np.unique(np.concatenate(paths))
     part = mask.cropped(Box.around(tree.points_lps[kept]).grown(_WIDEST_MM))
     points = part.points_lps()
-    gaps, nearest = KDTree(tree.points_lps[kept]).query(points)
+    gaps, nearest = KDTree(tree.points_lps[kept]).query(points, workers=-1)
     owners = kept[nearest]
-    inside = in_vessel(gaps, tree.radii_mm[owners], KDTree(tree.points_lps).query(points)[0])
+    inside = in_vessel(
+        gaps, tree.radii_mm[owners], KDTree(tree.points_lps).query(points, workers=-1)[0]
+    )
     # An end that lies on the way to another cuts nothing.
     paths = [path for path in paths if not any(path[-1] in other[:-1] for other in paths)]
     for path in [paths[0][::-1], *paths]:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from livervessels.methods.inference import Predictor, network_input
+from livervessels.methods.inference import Predictor
 from livervessels.methods.masks import dilated, heaviest_component
 from livervessels.methods.model import Model
 from livervessels.values.errors import InputError
@@ -39,7 +39,7 @@ class Location:
 
 def locate(ct: Volume, locator: Model, predictor: Predictor) -> Location:
     """Raises `InputError` when the scan shows no liver, or not its hilum."""
-    maps = predictor.predict(locator, network_input(locator, ct, ct.grid.bounds))
+    maps = predictor.predict(locator, predictor.network_input(locator, ct, ct.grid.bounds))
     liver = maps["liver"].with_array(heaviest_component(maps["liver"].array > 0.5))
     if liver.volume_ml() < MIN_LIVER_ML:
         raise InputError("No liver was found in this scan.")

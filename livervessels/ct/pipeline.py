@@ -14,9 +14,9 @@ from livervessels.ct.quality import assess
 from livervessels.ct.result import STAGES, TRACT_MARGIN_MM, TREE, PortalResult
 from livervessels.ct.settings import PortalSettings
 from livervessels.methods.centerline import trace_centerlines, with_centerlines
-from livervessels.methods.inference import Predictor, network_input
-from livervessels.methods.masks import kept_map, tight
+from livervessels.methods.inference import Predictor
 from livervessels.methods.report import make_report
+from livervessels.values.cropping import kept_map, tight
 from livervessels.values.errors import InputError
 from livervessels.values.progress import StageClock
 from livervessels.values.tree import named_for
@@ -46,18 +46,20 @@ def segment_portal(
     location = locate(ct, locator, predictor)
 
     clock.advance()
-    image = network_input(enhancer, ct, search_box(ct, location, enhancer.spec.architecture))
+    image = predictor.network_input(
+        enhancer, ct, search_box(ct, location, enhancer.spec.architecture)
+    )
     coarse = predictor.predict(enhancer, image)["vein"]
 
     clock.advance()
     box = stages.candidate_box(coarse, location).intersection(ct.grid.bounds.grown(1))
-    probability = stages.working_map(coarse, box, roi)
-    sharp = stages.sharpen(probability, ct, enhancer.spec.architecture)
+    probability = predictor.run(stages.working_map, coarse, box, roi)
+    sharp = predictor.run(stages.sharpen, probability, ct, enhancer.spec.architecture)
     enhancement = stages.smooth(sharp, settings)
 
     clock.advance()
     enhancement, gaps = stages.bridge(enhancement, probability, enhancer.spec.architecture)
-    mask = stages.select(enhancement, location, settings)
+    mask = predictor.run(stages.select, enhancement, location, settings)
     tree = trace_centerlines(mask)
     not_found = InputError(f"No portal vein was found in {'the region' if roi else 'this scan'}.")
     if mask.volume_ml() < MIN_VEIN_ML or not len(tree):
@@ -66,7 +68,7 @@ def segment_portal(
     branches = named_for(anatomy.tree.branches(mask, anatomy.names), TREE)
 
     clock.advance()
-    on_scan = stages.on_scan_grid(mask, sharp, ct.grid)
+    on_scan = predictor.run(stages.on_scan_grid, mask, sharp, ct.grid)
     whole = tight(with_centerlines(on_scan, branches), 1)
     points = anatomy.tree.points_lps
     vein = cut_to_extent(whole, anatomy.tree, points[anatomy.confluence], points[anatomy.ends])

@@ -9,7 +9,8 @@ from scipy.spatial import KDTree
 
 from livervessels.ct.anatomy import Anatomy
 from livervessels.ct.locate import Location
-from livervessels.methods.masks import grown, tight
+from livervessels.methods.masks import grown
+from livervessels.values.cropping import tight
 from livervessels.values.errors import InputError
 from livervessels.values.places import chosen_places
 from livervessels.values.volume import Box, Grid, Volume

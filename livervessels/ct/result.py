@@ -3,6 +3,9 @@
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
+from livervessels.values.drawing import Drawing
 from livervessels.values.errors import InputError
 from livervessels.values.places import places_sentence
 from livervessels.values.segment import BILE_DUCT, PORTAL_VEIN, Segment, Style, styled
@@ -51,6 +54,13 @@ class PortalResult:
         """The point to centre a view on: the bifurcation or, failing that, the vein's far end."""
         landmarks = self.report["landmarks_lps_mm"]
         return list(landmarks["bifurcation"] or landmarks["extent_ends"][0])
+
+    @property
+    def drawing(self) -> Drawing:
+        marks = self.report["landmarks_lps_mm"]
+        masks = {VEIN: self.vein, TREE: self.tree, TRACT: self.tract}
+        ends = np.array([marks["confluence"], *marks["extent_ends"]])
+        return Drawing(masks, self.branches, ends, TRACT_MARGIN_MM)
 
     @property
     def segments(self) -> list[Segment]:

@@ -9,7 +9,7 @@ from livervessels.methods.bridging import bridge_mask, find_bridges
 from livervessels.methods.masks import dilated, heaviest_component, without_specks
 from livervessels.methods.mrf import mrf_labels
 from livervessels.methods.outline import mask_on_grid
-from livervessels.methods.resample import resample
+from livervessels.methods.resample import Device, resample
 from livervessels.methods.wall import METAL, sharpened
 from livervessels.values.volume import Box, Grid, Volume
 
@@ -27,19 +27,23 @@ def candidate_box(probability: Volume, location: Location) -> Box:
     return Box.around(probability.with_array(vessel).points_lps()).grown(5)
 
 
-def working_map(probability: Volume, box: Box, roi: Grid | None = None) -> Volume:
+def working_map(
+    probability: Volume, box: Box, roi: Grid | None = None, device: Device = "cpu"
+) -> Volume:
     """P inside `box` at the working spacing, and zero outside `roi`."""
     grid = Grid.covering(Box(np.floor(box.low), np.ceil(box.high)), WORKING_SPACING_MM)
-    fine = resample(probability, grid)
+    fine = resample(probability, grid, device=device)
     if roi:
         fine.array[fine.array > 0] *= roi.contains(fine.points_lps())
     return fine
 
 
-def sharpen(probability: Volume, ct: Volume, architecture: str) -> Volume:
+def sharpen(probability: Volume, ct: Volume, architecture: str, device: Device = "cpu") -> Volume:
     if architecture == "triplanar":  # It draws at 1 mm, from little but the image's edges.
         return probability
-    return sharpened(probability, resample(ct, probability.grid, WINDOW_HU[0], (WINDOW_HU[0], 2 * METAL)))
+    return sharpened(
+        probability, resample(ct, probability.grid, WINDOW_HU[0], (WINDOW_HU[0], 2 * METAL), device)
+    )
 
 
 def smooth(probability: Volume, settings: PortalSettings) -> Volume:
@@ -61,19 +65,23 @@ def bridge(
     return enhancement.with_array(filled), enhancement.grid.to_lps(middles)
 
 
-def select(enhancement: Volume, location: Location, settings: PortalSettings) -> Volume:
+def select(
+    enhancement: Volume, location: Location, settings: PortalSettings, device: Device = "cpu"
+) -> Volume:
     """The vein: what lies in the spheres along the voted centerline, in one piece."""
     q, nearness = enhancement.array, location.nearness(enhancement)
     diameters = settings.min_diameter_mm, settings.max_diameter_mm
-    gradient = voting.gradients(q)
-    votes = voting.centerline_votes(q, gradient, diameters, settings.gradient_threshold)
+    walls = voting.Walls(q, device)
+    votes = walls.votes(diameters, settings.gradient_threshold)
     points = voting.centerline_points(votes, q, nearness)
-    radii = voting.radii(q, gradient, points, diameters) + settings.radius_margin_mm
+    radii = walls.radii(points, diameters) + settings.radius_margin_mm
     return enhancement.with_array(
         heaviest_component(voting.sphere_labels(q, points, radii), nearness)
     )
 
 
-def on_scan_grid(mask: Volume, probability: Volume, scan: Grid) -> Volume:
+def on_scan_grid(mask: Volume, probability: Volume, scan: Grid, device: Device = "cpu") -> Volume:
     """`mask` on the part of the scan's grid that it covers."""
-    return mask_on_grid(mask, scan.cropped(scan.window(mask.grid.bounds)), probability.array)
+    return mask_on_grid(
+        mask, scan.cropped(scan.window(mask.grid.bounds)), probability.array, device
+    )

@@ -7,13 +7,14 @@ import numpy as np
 from livervessels.ct.anatomy import read_anatomy
 from livervessels.ct.extent import cut_to_extent, tract_of
 from livervessels.ct.result import TRACT, TRACT_MARGIN_MM, TREE, VEIN
-from livervessels.editing.drawing import Drawing
 from livervessels.editing.follow import with_traced
 from livervessels.editing.retrace import retraced
 from livervessels.methods.centerline import trace_centerlines
-from livervessels.methods.masks import heaviest_component, tight
+from livervessels.methods.masks import heaviest_component
 from livervessels.methods.sampling import fine_mask
 from livervessels.ultrasound.result import NAMES
+from livervessels.values.cropping import tight
+from livervessels.values.drawing import Drawing
 from livervessels.values.errors import InputError
 from livervessels.values.tree import named_for, renamed
 from livervessels.values.volume import Grid, Volume

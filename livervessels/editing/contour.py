@@ -27,7 +27,7 @@ def abandoned(mask: Volume, old: Lines, new: Lines) -> Volume:
         return Volume(np.zeros((1, 1, 1), bool), mask.affine)
     part = mask.cropped(Box.around(old.points_lps[gone]).grown(MAX_RADIUS_MM))
     points = part.points_lps()
-    gaps, owners = old.search.query(points)
+    gaps, owners = old.search.query(points, workers=-1)
     lost = gone[owners] & (gaps <= MAX_RADIUS_MM)
     lost[lost] = ~in_vessel(*old[~gone].nearest(points[lost]), gaps[lost])
     array = np.zeros(part.array.shape, bool)

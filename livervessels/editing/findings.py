@@ -4,9 +4,9 @@ from typing import Any
 
 import livervessels
 from livervessels.ct.result import TRACT, TREE, VEIN
-from livervessels.editing.drawing import Drawing
 from livervessels.editing.portal import LOOSE_END, extent_warnings
 from livervessels.ultrasound.result import HEPATIC_VEINS, PORTAL_VEINS
+from livervessels.values.drawing import Drawing
 from livervessels.values.tree import branch_rows
 
 _VOLUMES = {

@@ -13,11 +13,11 @@ from livervessels.editing.contour import (
     remeasured,
     with_known_radii,
 )
-from livervessels.editing.drawing import Drawing
 from livervessels.editing.lines import SAME_LINE_MM, Lines, with_parents
 from livervessels.editing.lumen import Evidence
 from livervessels.editing.portal import extent_of, snapped, without_overwriting
-from livervessels.methods.masks import tight
+from livervessels.values.cropping import tight
+from livervessels.values.drawing import Drawing
 from livervessels.values.tree import Branch
 from livervessels.values.volume import Box, Grid, Volume
 

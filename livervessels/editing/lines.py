@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import pairwise
 
 import numpy as np
 from scipy import sparse
@@ -30,15 +29,19 @@ class Lines:
         rows = [np.empty((0, 6))]
         for number, branch in enumerate(branches):
             count = len(branch.points_lps)
-            controls = np.column_stack(
-                [branch.points_lps, branch.radii_mm, np.full(count, number), range(count)]
+            rows.append(
+                np.column_stack(
+                    [branch.points_lps, branch.radii_mm, [number] * count, range(count)]
+                )
             )
-            # Step by step, so that moving one control point leaves the other steps' points alone.
-            for start, end in pairwise(controls):
-                steps = int(np.linalg.norm(end[:3] - start[:3])) + 1
-                rows.append(start + np.arange(steps)[:, None] / steps * (end - start))
-            rows.append(controls[-1:])
-        table = np.vstack(rows)
+        controls = np.vstack(rows)
+        # Step by step, so that moving one control point leaves the other steps' points alone.
+        steps = np.diff(controls, axis=0, append=controls[-1:])
+        steps[steps[:, 4] != 0] = 0
+        counts = np.linalg.norm(steps[:, :3], axis=1).astype(int) + 1
+        own = np.repeat(np.arange(len(controls)), counts)
+        shares = (np.arange(len(own)) - (counts.cumsum() - counts)[own]) / counts[own]
+        table = controls[own] + shares[:, None] * steps[own]
         return cls(table[:, :3], table[:, 3], table[:, 4].astype(int), table[:, 5])
 
     def __len__(self) -> int:
@@ -64,15 +67,17 @@ class Lines:
         """
         along = np.flatnonzero(np.diff(self.owners) == 0)
         rows, columns, costs = along.tolist(), (along + 1).tolist(), [1e-3] * len(along)
+        widest = self.radii_mm.max() + 1
         for end in np.setxor1d(along, along + 1).tolist():
-            gaps = np.linalg.norm(self.points_lps - self.points_lps[end], axis=1)
-            near = (gaps <= self.radii_mm + self.radii_mm[end] + 1) & (
-                self.owners != self.owners[end]
+            near = np.array(
+                self.search.query_ball_point(self.points_lps[end], self.radii_mm[end] + widest)
             )
-            for other in np.flatnonzero(near).tolist():
-                rows.append(end)
-                columns.append(other)
-                costs.append(1 + gaps[other])
+            gaps = np.linalg.norm(self.points_lps[near] - self.points_lps[end], axis=1)
+            joined = gaps <= self.radii_mm[near] + self.radii_mm[end] + 1
+            joined &= self.owners[near] != self.owners[end]
+            rows += [end] * joined.sum()
+            columns += near[joined].tolist()
+            costs += (1 + gaps[joined]).tolist()
         graph = minimum_spanning_tree(sparse.csr_matrix((costs, (rows, columns)), (len(self),) * 2))
         pieces = connected_components(graph, directed=False)[1]
         order = np.arange(len(self))

@@ -37,19 +37,22 @@ def lumen(line: Lines, others: Lines, evidence: Evidence, scan: Grid) -> Volume:
 
     reach = np.where(seen, map_reach, 1.3 * radii + 0.5)
     part = scan.cropped(scan.window(Box.around(line.points_lps).grown(reach.max())))
-    centres = part.centres_lps()
-    gaps, nearest = KDTree(line.points_lps).query(centres, distance_upper_bound=reach.max())
-    near = gaps <= np.append(reach, 0)[nearest]
-    points, gaps, nearest = centres[near], gaps[near], nearest[near]
-    around = points[:, None] + 0.7 * Box(-np.ones(3), np.ones(3)).corners
-    like_lumen = (values_at(evidence.image, around).mean(axis=1) > levels[nearest]) != darker
-    by_image = np.where(
-        np.isnan(levels[nearest]),
-        gaps <= radii[nearest],
-        like_lumen | (gaps <= 0.7 * radii[nearest]),
+    near = np.zeros(part.shape, bool)
+    for point, distance in zip(line.points_lps[::2], reach[::2], strict=True):
+        near[part.window(Box(point, point).grown(distance + 1))] = True
+    points = Volume(near, part.affine).points_lps()
+    gaps, nearest = KDTree(line.points_lps).query(points, workers=-1)
+    within = gaps <= reach[nearest]
+    inside = (
+        gaps <= np.where(seen, LEAST_RADIUS_MM, np.where(np.isnan(levels), 1, 0.7) * radii)[nearest]
     )
-    by_map = evidence.chance_at(points) > 0.5
-    near[near] = by_map | (by_image & ~seen[nearest]) | (gaps <= LEAST_RADIUS_MM)
+    inside[within] |= evidence.chance_at(points[within]) > 0.5
+    unsure = within & ~inside & ~(seen | np.isnan(levels))[nearest]
+    around = points[unsure, None] + 0.7 * Box(-np.ones(3), np.ones(3)).corners
+    inside[unsure] = (
+        values_at(evidence.image, around).mean(axis=1) > levels[nearest[unsure]]
+    ) != darker
+    near[near] = inside
     return Volume(near, part.affine)
 
 

@@ -6,8 +6,8 @@ import numpy as np
 
 from livervessels.ct.extent import cut_to_extent, tract_of
 from livervessels.ct.result import TRACT, TREE, VEIN
-from livervessels.editing.drawing import Drawing
 from livervessels.editing.lines import Lines
+from livervessels.values.drawing import Drawing
 from livervessels.values.tree import Branch, VesselTree
 from livervessels.values.volume import Grid, Volume
 

@@ -38,8 +38,8 @@ class _Lumen:
         padded = np.pad(mask.array > 0, 1)
         wall = dilated(padded) & ~padded
         self.points = mask.grid.to_lps(np.argwhere(padded) - 1)
-        self.clearance = KDTree(mask.grid.to_lps(np.argwhere(wall) - 1)).query(self.points)[0]
-        self._search = KDTree(self.points)
+        self.clearance = _quick_tree(mask.grid.to_lps(np.argwhere(wall) - 1)).query(self.points)[0]
+        self._search = _quick_tree(self.points)
         self._pieces = components(padded)[0][padded]
         by_width = np.argsort(-self.clearance, kind="stable")
         seeds = by_width[np.unique(self._pieces[by_width], return_index=True)[1]]
@@ -113,6 +113,10 @@ class _Lumen:
         return gaps, np.array(tree)[nearest]
 
 
+def _quick_tree(points: np.ndarray) -> KDTree:
+    return KDTree(points, 32, compact_nodes=False, balanced_tree=False)
+
+
 def _end_cap(points: np.ndarray, clearance: np.ndarray) -> int:
     """How many points only climb from the rim of a vessel's end to its axis."""
     count = 0
@@ -124,11 +128,22 @@ def _end_cap(points: np.ndarray, clearance: np.ndarray) -> int:
 
 
 def _rooted_at_widest_ends(tree: VesselTree) -> VesselTree:
+    def width_at(tip: int) -> float:
+        near = [tip]
+        for node in near:
+            if len(near) < 10:
+                near += [
+                    n
+                    for n in (*tree.children[node], tree.parents[node])
+                    if n >= 0 and n not in near
+                ]
+        return float(tree.radii_mm[near[:10]].mean())
+
+    tips, parents = set(tree.tips), tree.parents.copy()
     for root in tree.roots:
-        ends = sorted(set(tree.subtree(root)) & set(tree.tips))
-        widths = [tree.radii_mm[tree.rooted_at(end).subtree(end)[:10]].mean() for end in ends]
-        tree = tree.rooted_at(ends[int(np.argmax(widths))])
-    return tree
+        path = tree.path_to(max(sorted(tips.intersection(tree.subtree(root))), key=width_at))
+        parents[path] = [*path[1:], -1]
+    return VesselTree(tree.points_lps, tree.radii_mm, parents)
 
 
 def _smoothed(tree: VesselTree, mask: Volume) -> VesselTree:

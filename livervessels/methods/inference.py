@@ -1,15 +1,19 @@
 """Running a model on the best device at hand."""
 
 from collections.abc import Callable
+from functools import lru_cache
+from typing import Any, TypeVar
 
+import numpy as np
 import torch
-from torch import Tensor
 
 from livervessels.methods.model import Model
-from livervessels.methods.networks import folded
+from livervessels.methods.networks import Network, folded
 from livervessels.methods.resample import resample, to_array, to_tensor
 from livervessels.values.errors import InputError
 from livervessels.values.volume import Box, Grid, Volume
+
+T = TypeVar("T")
 
 
 def choose_device(name: str) -> torch.device:
@@ -26,24 +30,36 @@ def choose_device(name: str) -> torch.device:
     return torch.device(name)
 
 
-def network_input(model: Model, volume: Volume, box: Box) -> Volume:
-    """The part of `volume` in `box`, at the model's spacing and within its window."""
-    spec = model.spec
-    return resample(volume, Grid.covering(box, spec.spacing_mm), spec.window[0], spec.window)
-
-
 class Predictor:
-    """Runs the models of one job. If the GPU fails, it moves to the CPU and notes why."""
+    """Runs the torch steps of one job. If the GPU fails, it moves to the CPU and notes why."""
 
     def __init__(self, device: str) -> None:
         self.device = choose_device(device)
         self.notes: list[str] = []
 
+    def run(self, step: Callable[..., T], *arguments: Any, **keywords: Any) -> T:
+        """Call a step that takes a `device`. MPS lacks 3D sampling, so it only runs networks."""
+        return self._attempt(
+            lambda device: step(
+                *arguments, **keywords, device="cpu" if device.type == "mps" else device
+            )
+        )
+
+    def network_input(self, model: Model, volume: Volume, box: Box) -> Volume:
+        """The part of `volume` in `box`, at the model's spacing and within its window."""
+        spec = model.spec
+        return self.run(
+            resample, volume, Grid.covering(box, spec.spacing_mm), spec.window[0], spec.window
+        )
+
     def predict(self, model: Model, image: Volume) -> dict[str, Volume]:
         """Each structure's probability, on the grid of `image` (see `network_input`)."""
-        values = model.spec.normalised(to_tensor(image.array))
+        maps = self._attempt(lambda device: _probabilities(model, image, device))
+        return dict(zip(model.spec.structures, map(image.with_array, maps), strict=True))
+
+    def _attempt(self, step: Callable[[torch.device], T]) -> T:
         try:
-            maps = _run(model, values, self.device)
+            return step(self.device)
         except RuntimeError as error:
             if self.device.type == "cpu":
                 raise
@@ -51,12 +67,21 @@ class Predictor:
             cause = "ran out of memory" if "out of memory" in str(error) else "could not be used"
             self.notes.append(f"The GPU {cause}, so the run finished on the CPU.")
             self.device = torch.device("cpu")
-            maps = _run(model, values, self.device)
-        return dict(zip(model.spec.structures, map(image.with_array, to_array(maps)), strict=True))
+            return step(self.device)
 
 
-def _run(model: Model, values: Tensor, device: torch.device) -> Tensor:
-    # A copy goes to the GPU, so that a failure half-way leaves the model whole.
-    network = folded(model.network).to(device)
-    with torch.inference_mode():
-        return network.probabilities(values.to(device)).cpu()
+def _probabilities(model: Model, image: Volume, device: torch.device) -> np.ndarray:
+    network, on_cuda = _ready(model, device), device.type == "cuda"
+    with torch.inference_mode(), torch.autocast("cuda", torch.float16, on_cuda):
+        maps = network.probabilities(
+            model.spec.normalised(to_tensor(image.array).to(device))
+        ).float()
+    if on_cuda and maps.isnan().any():
+        raise RuntimeError("Half precision overflowed.")
+    return to_array(maps)
+
+
+@lru_cache(6)
+def _ready(model: Model, device: torch.device) -> Network:
+    """A copy, so that a GPU that fails half-way leaves the model whole."""
+    return folded(model.network).to(device)

@@ -35,9 +35,14 @@ def _convolution(inputs: int, outputs: int, stride: int = 1) -> nn.Sequential:
 
 
 def _channels_last(stem: nn.Module, images: Tensor) -> Tensor:
-    """Run a first block, leaving the one-channel layout before its norm, which is slow in it."""
+    """Run a first block. A second, empty channel lets it use a layout that is much quicker."""
     convolution, norm, activation = stem.children()
-    return activation(norm(convolution(images).contiguous(memory_format=torch.channels_last_3d)))
+    assert isinstance(convolution, nn.Conv3d)
+    images, weight = (
+        functional.pad(part.movedim(1, -1), (0, 1)).movedim(-1, 1)
+        for part in (images, convolution.weight)
+    )
+    return activation(norm(functional.conv3d(images, weight, convolution.bias, padding=1)))
 
 
 class _Volumetric(Network):
@@ -60,7 +65,7 @@ class _Volumetric(Network):
             second = self.probabilities(image.narrow(axis, cut - _OVERLAP, size - cut + _OVERLAP))
             return torch.cat([first, second.narrow(axis + 1, _OVERLAP, size - cut)], axis + 1)
         padded = functional.pad(image, (0, -i % step, 0, -j % step, 0, -k % step))
-        return self(padded[None, None])[0, :, :k, :j, :i].sigmoid()
+        return self(padded[None, None])[0, :, :k, :j, :i].contiguous().sigmoid_()
 
 
 def _head(inputs: int, outputs: int) -> nn.Conv3d:

@@ -7,6 +7,9 @@ from torch.nn import functional
 
 from livervessels.values.volume import Grid, Volume
 
+Device = torch.device | str
+_SLAB_VOXELS = 2**21
+
 
 def to_tensor(array: np.ndarray) -> Tensor:
     """A float32 copy of an array of any type, order or strides."""
@@ -23,7 +26,7 @@ def rotation(axis_angle: np.ndarray) -> np.ndarray:
     return np.array(torch.matrix_exp(torch.tensor([[0, -z, y], [z, 0, -x], [-y, x, 0]])).tolist())
 
 
-def lattice(source: Grid, target: Grid, device: torch.device | str = "cpu") -> Tensor:
+def lattice(source: Grid, target: Grid, device: Device = "cpu") -> Tensor:
     """Where each voxel of `target` lies in `source`, in the units that `sample` takes."""
     return voxel_centres(Grid(target.shape, _to_units(source) @ target.affine), device)
 
@@ -36,7 +39,7 @@ def to_units(points: Tensor, source: Grid, to_lps: np.ndarray) -> Tensor:
     return start
 
 
-def voxel_centres(grid: Grid, device: torch.device | str = "cpu") -> Tensor:
+def voxel_centres(grid: Grid, device: Device = "cpu") -> Tensor:
     """`Grid.centres_lps` in single precision."""
     *steps, start = _columns(grid.affine, device)
     k, j, i = (
@@ -46,7 +49,7 @@ def voxel_centres(grid: Grid, device: torch.device | str = "cpu") -> Tensor:
     return (start + k[:, None, None] + j[:, None]) + i
 
 
-def _columns(affine: np.ndarray, device: torch.device | str) -> Tensor:
+def _columns(affine: np.ndarray, device: Device) -> Tensor:
     return to_tensor(affine[:3].T).to(device, non_blocking=torch.device(device).type == "cuda")
 
 
@@ -61,33 +64,65 @@ def _to_units(grid: Grid) -> np.ndarray:
 
 def sample(channels: Tensor, places: Tensor, fill: float = 0, mode: str = "bilinear") -> Tensor:
     """`channels` (c, k, j, i) at `places`, and `fill` where those lie outside every voxel."""
-    values = functional.grid_sample(channels[None], places[None], mode, "border", False)[0]
+    # On a CPU, only the items of a batch are shared among threads.
+    count = torch.get_num_threads() if places.device.type == "cpu" else 1
+    flat, rows = places.reshape(-1, 3), -(-places[..., 0].numel() // count)
+    if spare := rows * count - len(flat):
+        flat = functional.pad(flat, (0, 0, 0, spare))
+    shares = functional.grid_sample(
+        channels.expand(count, *channels.shape),
+        flat.view(count, 1, 1, rows, 3),
+        mode,
+        "border",
+        False,
+    )
+    values = (
+        shares.transpose(0, 1)
+        .flatten(1)[:, : rows * count - spare]
+        .reshape(len(channels), *places.shape[:-1])
+    )
     return values.masked_fill_(places.abs().amax(-1) > 1, fill)
 
 
 def resample(
-    volume: Volume, grid: Grid, fill: float = 0, clip: tuple[float, float] | None = None
+    volume: Volume,
+    grid: Grid,
+    fill: float = 0,
+    clip: tuple[float, float] | None = None,
+    device: Device = "cpu",
 ) -> Volume:
     """`volume` on `grid`, by linear interpolation. `clip` limits the values beforehand."""
     part = volume.cropped(grid.bounds.grown(grid.spacing_mm.max()))
     if not part.array.size or not all(grid.shape):
         return Volume(np.full(grid.shape, fill, np.float32), grid.affine)
-    source = shrunk(part, float(grid.spacing_mm.min()), clip)
-    values = sample(torch.from_numpy(source.array)[None], lattice(source.grid, grid), fill)
+    source, coarse = _shrunk(part, float(grid.spacing_mm.min()), clip, device)
+    values = sample(source[None], lattice(coarse, grid, device), fill)
     return Volume(to_array(values[0]), grid.affine)
 
 
-def shrunk(volume: Volume, spacing_mm: float, clip: tuple[float, float] | None) -> Volume:
+def shrunk(
+    volume: Volume, spacing_mm: float, clip: tuple[float, float] | None, device: Device = "cpu"
+) -> Volume:
     """Average blocks of much finer voxels, so that their noise does not alias into the result."""
+    values, grid = _shrunk(volume, spacing_mm, clip, device)
+    return Volume(to_array(values), grid.affine)
+
+
+def _shrunk(
+    volume: Volume, spacing_mm: float, clip: tuple[float, float] | None, device: Device
+) -> tuple[Tensor, Grid]:
     shape = np.array(volume.array.shape)
     factors = np.clip((spacing_mm / volume.grid.spacing_mm + 0.01).astype(int), 1, shape)
-    # Slabs keep a float copy of a long scan out of memory.
-    slabs = []
-    for start in range(0, shape[0] - factors[0] + 1, 16 * factors[0]):
-        slab = to_tensor(volume.array[start : start + 16 * factors[0]])
+    depth, *across = factors.tolist()
+    # Slabs keep a float copy of a long scan out of memory, and each in the processor's cache.
+    slabs, step = [], depth * max(_SLAB_VOXELS // (depth * shape[1] * shape[2]), 1)
+    for start in range(0, shape[0] - depth + 1, step):
+        slab = to_tensor(volume.array[start : start + step]).to(device)
         if clip:
-            slab = slab.nan_to_num_(clip[0]).clamp_(*clip)
-        if factors.max() > 1:
-            slab = functional.avg_pool3d(slab[None], factors.tolist())[0]
-        slabs.append(slab)
-    return Volume(to_array(torch.cat(slabs)), volume.grid.coarsened(factors).affine)
+            slab = (slab.nan_to_num_(clip[0]) if volume.array.dtype.kind == "f" else slab).clamp_(
+                *clip
+            )
+        if depth > 1:
+            slab = slab[: len(slab) // depth * depth].unflatten(0, (-1, depth)).mean(1)
+        slabs.append(functional.avg_pool2d(slab, across) if max(across) > 1 else slab)
+    return torch.cat(slabs), volume.grid.coarsened(factors)

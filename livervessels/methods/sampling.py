@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import ndimage
 
-from livervessels.methods.masks import tight
+from livervessels.values.cropping import tight
 from livervessels.values.volume import Box, Grid, Volume
 
 

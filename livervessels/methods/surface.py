@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 from skimage import measure
 
-from livervessels.methods.masks import tight
+from livervessels.values.cropping import tight
 from livervessels.values.volume import Volume
 
 _FACET = np.dtype([("normal", "<f4", 3), ("corners", "<f4", (3, 3)), ("spare", "<u2")])

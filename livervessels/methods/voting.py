@@ -5,34 +5,77 @@ cannot tell opposite gradients from parallel ones, so the products here keep the
 """
 
 import numpy as np
+import torch
 from scipy import ndimage
+from torch import Tensor
 
 from livervessels.methods.masks import dilated, heaviest_component
+from livervessels.methods.resample import Device, to_array, to_tensor
 
-_CHUNK = 4096
-
-
-def gradients(enhancement: np.ndarray) -> np.ndarray:
-    """The smoothed gradient of Q, as (k, j, i, 3). At a wall it points into the vessel."""
-    return np.stack(np.gradient(ndimage.gaussian_filter(enhancement, 0.8, truncate=3)), axis=-1)
+_CHUNK = 16_384
 
 
-def centerline_votes(
-    enhancement: np.ndarray, gradient: np.ndarray, diameters: tuple[float, float], threshold: float
-) -> np.ndarray:
-    """Eq. 5-7: each wall point finds the wall opposite, and votes for the point half-way."""
-    votes = np.zeros(enhancement.shape, np.float32)
-    walls = np.argwhere(np.einsum("...i,...i", gradient, gradient) > threshold**2)
-    steps = np.arange(diameters[0], diameters[1] + 0.5, dtype=np.float32)
-    for start in range(0, len(walls), _CHUNK):
-        here = walls[start : start + _CHUNK]
-        own = gradient[tuple(here.T)]
-        strength = np.linalg.norm(own, axis=1)
-        inward = own / strength[:, None]
-        response, distance = _far_wall(enhancement, gradient, here, inward, steps)
-        middle = _flat(here + inward * distance[:, None] / 2, votes.shape)
-        np.add.at(votes.ravel(), middle, response * strength)
-    return np.asarray(votes * (enhancement > 0))
+class Walls:
+    """Q and its smoothed gradient, which at a wall points into the vessel, on a torch device."""
+
+    def __init__(self, enhancement: np.ndarray, device: Device = "cpu") -> None:
+        self._q = smooth = to_tensor(enhancement).to(device)
+        bell = np.exp(-(np.arange(-2, 3) ** 2) / (2 * 0.8**2))
+        for axis, count in enumerate(smooth.shape):
+            padded = smooth.index_select(
+                axis, torch.arange(-2, count + 2, device=device).clamp(0, count - 1)
+            )
+            smooth = torch.zeros_like(smooth)
+            for shift, weight in enumerate(bell / bell.sum()):
+                smooth.add_(padded.narrow(axis, shift, count), alpha=weight)
+        self._gradient = torch.stack(torch.gradient(smooth), -1)
+
+    def votes(self, diameters: tuple[float, float], threshold: float) -> np.ndarray:
+        """Eq. 5-7: each wall point finds the wall opposite, and votes for the point half-way."""
+        votes = torch.zeros_like(self._q)
+        steps = torch.arange(diameters[0], diameters[1] + 0.5, device=votes.device)
+        for here in (self._gradient.norm(dim=-1) > threshold).nonzero().split(_CHUNK):
+            own = self._gradient[here.unbind(1)]
+            strength = own.norm(dim=1)
+            inward = own / strength[:, None]
+            response, distance = self._far_wall(here, inward, steps)
+            middle = self._flat(here + inward * distance[:, None] / 2)
+            votes.view(-1).index_add_(0, middle, response * strength)
+        return to_array(votes * (self._q > 0))
+
+    def radii(self, points: np.ndarray, diameters: tuple[float, float]) -> np.ndarray:
+        """Eq. 8-9: the mean distance to the wall, over the directions that meet one."""
+        origins, directions = (
+            to_tensor(part).to(self._q.device) for part in (points, _directions(24))
+        )
+        steps = torch.arange(diameters[0] / 2, diameters[1] / 2 + 0.5, device=origins.device)
+        total, weight = origins.new_zeros(2, len(points))
+        for direction in directions:
+            response, distance = self._far_wall(origins, direction.expand_as(origins), steps)
+            total += distance * (response > 0.1)
+            weight += response > 0.1
+        return to_array(torch.where(weight > 0, total / weight.clamp(min=1), steps[0]))
+
+    def _far_wall(
+        self, origins: Tensor, directions: Tensor, steps: Tensor
+    ) -> tuple[Tensor, Tensor]:
+        """How strongly a gradient opposes each ray, and how far along it.
+
+        A ray ends where it leaves Q, or it could pick the wall of the next vessel.
+        """
+        rays = self._flat(origins[:, None] + directions[:, None] * steps[:, None])
+        response = -(self._gradient.view(-1, 3)[rays] @ directions[..., None])[..., 0]
+        response[:, 1:] *= (self._q.take(rays) == 0).cumsum(1)[:, :-1] == 0
+        strongest, step = response.max(1)
+        return strongest.clamp(min=0), steps[step]
+
+    def _flat(self, points: Tensor) -> Tensor:
+        shape = self._q.shape
+        k, j, i = (
+            part.clamp(0, n - 1)
+            for part, n in zip(points.round().long().unbind(-1), shape, strict=True)
+        )
+        return (k * shape[1] + j) * shape[2] + i
 
 
 def centerline_points(
@@ -50,23 +93,6 @@ def centerline_points(
     return np.argwhere(heaviest_component(joined, votes * preference) & voted & ridge)
 
 
-def radii(
-    enhancement: np.ndarray,
-    gradient: np.ndarray,
-    points: np.ndarray,
-    diameters: tuple[float, float],
-) -> np.ndarray:
-    """Eq. 8-9: the mean distance to the wall, over the directions that meet one."""
-    steps = np.arange(diameters[0] / 2, diameters[1] / 2 + 0.5, dtype=np.float32)
-    total, weight = np.zeros(len(points)), np.zeros(len(points))
-    for direction in _directions(24):
-        outward = np.broadcast_to(direction, points.shape)
-        response, distance = _far_wall(enhancement, gradient, points, outward, steps)
-        total += distance * (response > 0.1)
-        weight += response > 0.1
-    return np.where(weight > 0, total / np.maximum(weight, 1), steps[0])
-
-
 def sphere_labels(enhancement: np.ndarray, points: np.ndarray, radii: np.ndarray) -> np.ndarray:
     """The voxels in any sphere whose Q is above half of that sphere's highest."""
     labels = np.zeros(enhancement.shape, bool)
@@ -80,30 +106,6 @@ def sphere_labels(enhancement: np.ndarray, points: np.ndarray, radii: np.ndarray
         values = enhancement[window] * ball
         labels[window] |= values > 0.5 * values.max()
     return labels
-
-
-def _far_wall(
-    enhancement: np.ndarray,
-    gradient: np.ndarray,
-    origins: np.ndarray,
-    directions: np.ndarray,
-    steps: np.ndarray,
-) -> tuple[np.ndarray, np.ndarray]:
-    """How strongly a gradient opposes each ray, and how far along it.
-
-    A ray ends where it leaves Q, or it could pick the wall of the next vessel.
-    """
-    along = origins.astype(np.float32)[:, None] + directions[:, None] * steps[:, None]
-    rays = _flat(along, enhancement.shape)
-    response = -np.einsum("nsi,ni->ns", gradient.reshape(-1, 3)[rays], directions)
-    left = np.logical_or.accumulate(enhancement.ravel()[rays] == 0, axis=1)
-    response[:, 1:][left[:, :-1]] = 0
-    return response.max(axis=1).clip(0), steps[response.argmax(axis=1)]
-
-
-def _flat(points: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
-    index = np.moveaxis(np.rint(points).astype(np.intp), -1, 0)
-    return np.asarray(np.ravel_multi_index(tuple(index), shape, mode="clip"))
 
 
 def _directions(count: int) -> np.ndarray:

@@ -7,9 +7,9 @@ import numpy as np
 
 from livervessels.ct.extent import tract_of
 from livervessels.ct.result import STYLES, TRACT, TREE, VEIN, check_margin
-from livervessels.methods.masks import tight
 from livervessels.methods.sampling import moved_onto
 from livervessels.radiotherapy.handover import Handover
+from livervessels.values.cropping import tight
 from livervessels.values.errors import InputError
 from livervessels.values.image_files import read_volume, reading
 from livervessels.values.segment import styled

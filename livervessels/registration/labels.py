@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from livervessels.ultrasound.result import HEPATIC, PORTAL
+from livervessels.values.cropping import tight
 from livervessels.values.errors import InputError
 from livervessels.values.volume import Volume, check_geometry
 
@@ -54,7 +55,5 @@ def read_veins(path: Path) -> Veins:
 
 
 def veins_of(labels: Volume) -> Veins:
-    from livervessels.methods.masks import tight
-
     labels = tight(labels)
     return [(kind, labels.with_array(labels.array == kind)) for kind in (PORTAL, HEPATIC, EITHER)]

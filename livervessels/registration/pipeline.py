@@ -12,7 +12,7 @@ from livervessels.registration.search import FINAL_TOLERANCE_MM, best_poses
 from livervessels.values.errors import InputError
 from livervessels.values.progress import StageClock
 
-MAX_RUNNER_UP = 0.7
+MAX_RUNNER_UP = 0.6
 MIN_MATCHED_MM = 40.0
 MAX_VEINS_ML = 1000.0
 MATCHED = 0.15  # The least quality that counts as a match.

@@ -6,13 +6,14 @@ import numpy as np
 import slicer
 
 from livervessels.ct import result as ct
-from livervessels.editing.drawing import Drawing
 from livervessels.registration.labels import Veins, kinds_of
 from livervessels.scene.inputs import grid_of
 from livervessels.scene.nodes import between_frames
 from livervessels.scene.outputs import SceneResult, add_result
 from livervessels.scene.segments import read_mask, segment_names
+from livervessels.values.drawing import Drawing
 from livervessels.values.errors import InputError
+from livervessels.values.progress import completed
 from livervessels.values.segment import Style, styled
 from livervessels.values.volume import Grid, Volume
 
@@ -63,4 +64,5 @@ def add_brought(
         first = first.united(other)
     as_map = first.with_array(first.array * np.uint8(255))
     report = brought_report(drawing, findings)
-    return add_result(volume, "traced", styled(styles, drawing.masks), drawing, as_map, report)
+    segments = styled(styles, drawing.masks)
+    return completed(add_result(volume, "traced", segments, drawing, as_map, report))

@@ -11,13 +11,13 @@ import slicer.util
 from numpy.typing import ArrayLike
 
 from livervessels.ct.result import TRACT, TREE, check_margin
-from livervessels.editing.drawing import Drawing, unpack_drawing, unpack_map
 from livervessels.scene import markups
 from livervessels.scene.inputs import volume_from_node
 from livervessels.scene.ledger import Ledger, Snapshot, unchanged
 from livervessels.scene.nodes import between_frames
 from livervessels.scene.outputs import DRAWING, MAP, VOLUME, SceneResult, report_of
 from livervessels.ultrasound.result import NAMES
+from livervessels.values.drawing import Drawing, unpack_drawing, unpack_map
 from livervessels.values.errors import InputError
 from livervessels.values.frames import flip_points
 from livervessels.values.tree import Branch, fresh_names, named_for, renamed

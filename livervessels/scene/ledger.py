@@ -6,11 +6,11 @@ from typing import Any, NamedTuple
 
 import slicer
 
-from livervessels.editing.drawing import Drawing, pack_drawing, unpack_drawing
 from livervessels.scene import markups
 from livervessels.scene.inputs import grid_of
 from livervessels.scene.outputs import DRAWING, REPORT, VOLUME
 from livervessels.scene.segments import lies_on, read_mask, stamp_of, write_mask
+from livervessels.values.drawing import Drawing, pack_drawing, unpack_drawing
 from livervessels.values.errors import InputError
 from livervessels.values.tree import Branch
 from livervessels.values.volume import Grid

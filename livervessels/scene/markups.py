@@ -28,7 +28,7 @@ def points_of(node: "slicer.vtkMRMLMarkupsNode") -> np.ndarray:
 
 def branch_of(curve: "slicer.vtkMRMLMarkupsCurveNode") -> Branch:
     given, name = curve.GetAttribute(_NAME) or "", curve.GetName()
-    name = given if re.fullmatch(rf"{re.escape(given)}(_\d+)?", name) else name
+    name = given if re.sub(r"_\d+$", "", name) == given else name
     return Branch(name, points_of(curve), radii_of(curve), None, curve.GetAttribute(SEGMENT))
 
 
@@ -41,6 +41,13 @@ def add_curve(
     curve.SetAttribute(SEGMENT, segment)
     _style(curve, CURVE_COLOUR, 1.5)
     result.AddNodeReferenceID(CURVE, curve.GetID())
+    return curve
+
+
+def add_branch(
+    result: "slicer.vtkMRMLSegmentationNode", branch: Branch
+) -> "slicer.vtkMRMLMarkupsCurveNode":
+    fill_curve(curve := add_curve(result, branch.name, branch.segment), branch)
     return curve
 
 
@@ -66,7 +73,10 @@ def show_branches(
     for curve, _ in free:
         result.GetScene().RemoveNode(curve)
     for number, branch in enumerate(branches):
-        fill_curve(chosen.get(number) or add_curve(result, branch.name, branch.segment), branch)
+        if number in chosen:
+            fill_curve(chosen[number], branch)
+        else:
+            add_branch(result, branch)
 
 
 def fill_curve(curve: "slicer.vtkMRMLMarkupsCurveNode", branch: Branch) -> None:
@@ -135,8 +145,8 @@ def _style(node: "slicer.vtkMRMLMarkupsNode", colour: tuple[float, ...], size: f
 
 
 def _folder(result: "slicer.vtkMRMLSegmentationNode") -> int:
-    if curves := curves_of(result):
-        return parent_item(curves[0])
+    if first := result.GetNodeReference(CURVE):
+        return parent_item(first)
     hierarchy = result.GetScene().GetSubjectHierarchyNode()
     folder = hierarchy.CreateFolderItem(parent_item(result), f"{result.GetName()} centerlines")
     hierarchy.SetItemExpanded(folder, False)

@@ -1,18 +1,22 @@
 """From values to new nodes. No node that is already in the scene is ever changed."""
 
 import json
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import slicer
 import slicer.util
 
-from livervessels.editing.drawing import Drawing, pack_drawing, pack_map
 from livervessels.scene.inputs import grid_of
-from livervessels.scene.markups import add_curve, curves_of, fill_curve, show_ends
+from livervessels.scene.markups import add_branch, curves_of, show_ends
 from livervessels.scene.nodes import add_beside, parent_item
-from livervessels.scene.segments import add_segments
+from livervessels.scene.segments import add_segment
+from livervessels.values.drawing import Drawing, pack_drawing, pack_map
+from livervessels.values.errors import InputError
 from livervessels.values.frames import affine_to_ras
+from livervessels.values.progress import Steps
 from livervessels.values.segment import Segment
 from livervessels.values.volume import Volume
 
@@ -40,23 +44,37 @@ def add_result(
     drawing: Drawing,
     enhancement: Volume,
     report: dict[str, Any],
-) -> SceneResult:
-    """Add the nodes beside `source`, in its study and under its transform."""
-    scan, name = (
-        grid_of(source),
-        source.GetScene().GenerateUniqueName(f"{source.GetName()} {title}"),
-    )
+) -> Steps[SceneResult]:
+    """Add the nodes beside `source`, in its study and under its transform. If closed, remove them."""
+    scene, scan = source.GetScene(), grid_of(source)
+    texts = {REPORT: json.dumps(report), MAP: pack_map(enhancement, scan)}
+    yield
+    texts[DRAWING] = pack_drawing(drawing, scan)
+    yield
+    name = scene.GenerateUniqueName(f"{source.GetName()} {title}")
     node = add_beside(source, "vtkMRMLSegmentationNode", name, parent_item(source))
     node.SetReferenceImageGeometryParameterFromVolumeNode(source)
-    add_segments(node, segments, scan)
-    for branch in drawing.branches:
-        fill_curve(add_curve(node, branch.name, branch.segment), branch)
+    parts: list[Callable[[], Any]] = [
+        partial(add_segment, node, segment, scan) for segment in segments
+    ]
+    parts += [partial(add_branch, node, branch) for branch in drawing.branches]
+    added = [node]
+    try:
+        for add in parts:
+            added.append(add())
+            yield
+            if node.GetScene() is None:
+                raise InputError("The result was deleted while it was being added.")
+    except BaseException:
+        for part in filter(None, added):
+            if part.GetScene() and not scene.IsClosing():
+                scene.RemoveNode(part)
+        raise
     if len(drawing.ends_lps):
         show_ends(node, drawing.ends_lps)
     # As attributes, these are saved, and deleted, with the segmentation and never apart from it.
-    node.SetAttribute(REPORT, json.dumps(report))
-    node.SetAttribute(MAP, pack_map(enhancement, scan))
-    node.SetAttribute(DRAWING, pack_drawing(drawing, scan))
+    for attribute, text in texts.items():
+        node.SetAttribute(attribute, text)
     node.SetNodeReferenceID(VOLUME, source.GetID())
     return SceneResult(node, curves_of(node), report, source)
 

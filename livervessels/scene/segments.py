@@ -6,6 +6,7 @@ import slicer.util
 import vtk
 from vtk.util.numpy_support import numpy_to_vtk, vtk_to_numpy
 
+from livervessels.values.cropping import tight
 from livervessels.values.frames import affine_from_ras, affine_to_ras
 from livervessels.values.segment import Segment
 from livervessels.values.volume import Grid, Volume
@@ -13,24 +14,21 @@ from livervessels.values.volume import Grid, Volume
 LABELMAP = "Binary labelmap"
 
 
-def add_segments(
-    node: "slicer.vtkMRMLSegmentationNode", segments: list[Segment], scan: Grid
-) -> None:
-    display = node.GetDisplayNode()
-    with slicer.util.NodeModify(node):
-        for segment in segments:
-            made = slicer.vtkSegment()
-            made.SetName(segment.name)
-            made.SetColor(segment.colour)
-            made.SetTerminology(segment.terminology)
-            # A labelmap of its own, so that overlapping segments stay whole.
-            made.AddRepresentation(LABELMAP, _labelmap(segment.mask, scan))
-            node.GetSegmentation().AddSegment(made, segment.id)
+def add_segment(node: "slicer.vtkMRMLSegmentationNode", segment: Segment, scan: Grid) -> None:
+    made, segmentation, display = slicer.vtkSegment(), node.GetSegmentation(), node.GetDisplayNode()
+    made.SetName(segment.name)
+    made.SetColor(segment.colour)
+    made.SetTerminology(segment.terminology)
+    # A labelmap of its own, so that overlapping segments stay whole.
+    made.AddRepresentation(LABELMAP, _labelmap(segment.mask, scan))
+    # Surface nets with their own smoothing are five times as quick as the default.
+    segmentation.SetConversionParameter("Conversion method", "1")
+    segmentation.SetConversionParameter("SurfaceNets smoothing", "1")
+    segmentation.AddSegment(made, segment.id)
     node.CreateClosedSurfaceRepresentation()
-    for segment in segments:
-        display.SetSegmentOpacity3D(segment.id, 0.4 * segment.prominence)
-        display.SetSegmentVisibility3D(segment.id, segment.prominence > 0)
-        display.SetSegmentOpacity2DFill(segment.id, 0.6 * segment.prominence)
+    display.SetSegmentOpacity3D(segment.id, 0.4 * segment.prominence)
+    display.SetSegmentVisibility3D(segment.id, segment.prominence > 0)
+    display.SetSegmentOpacity2DFill(segment.id, 0.6 * segment.prominence)
 
 
 def segment_names(node: "slicer.vtkMRMLSegmentationNode") -> dict[str, str]:
@@ -50,7 +48,6 @@ def read_mask(
     node: "slicer.vtkMRMLSegmentationNode", name: str, scan: Grid | None = None
 ) -> Volume:
     """A segment on a part of `scan`, or else on its own grid."""
-    from livervessels.methods.masks import tight
     from livervessels.methods.sampling import moved_onto
 
     node.CreateBinaryLabelmapRepresentation()
@@ -68,8 +65,6 @@ def read_mask(
 
 def write_mask(node: "slicer.vtkMRMLSegmentationNode", name: str, mask: Volume, scan: Grid) -> None:
     """Replace one segment's voxels and surface. Those that shared its labelmap stay whole."""
-    if not mask.array.any():  # VTK cannot look for a surface in a lone voxel.
-        mask = mask.with_array(np.zeros((3, 3, 3), bool))
     node.GetSegmentation().SeparateSegmentLabelmap(name)
     logic = slicer.vtkSlicerSegmentationsModuleLogic
     logic.SetBinaryLabelmapToSegment(_labelmap(mask, scan), node, name, logic.MODE_REPLACE)
@@ -89,10 +84,12 @@ def lies_on(node: "slicer.vtkMRMLSegmentationNode", scan: Grid) -> bool:
 
 def _labelmap(mask: Volume, grid: Grid) -> "slicer.vtkOrientedImageData":
     image = slicer.vtkOrientedImageData()
+    if mask.array.size == 1:  # VTK cannot look for a surface in a lone voxel.
+        mask = mask.with_array(np.pad(mask.array, (0, 2)))
     if not np.allclose(grid.affine[:3, :3], mask.affine[:3, :3], atol=1e-4):
         grid = mask.grid  # A coarse mask stays coarse, and quick to draw, until edited.
     window = grid.window_of(mask.grid)
     image.SetExtent([end for part in window[::-1] for end in (part.start, part.stop - 1)])
     image.SetImageToWorldMatrix(slicer.util.vtkMatrixFromArray(affine_to_ras(grid.affine)))
-    image.GetPointData().SetScalars(numpy_to_vtk(mask.array.astype(np.uint8).ravel(), True))
+    image.GetPointData().SetScalars(numpy_to_vtk(mask.array.ravel().view(np.uint8), True))
     return image

@@ -11,7 +11,7 @@ from livervessels.ct.locate import locate, search_box
 from livervessels.ct.models import load_models
 from livervessels.ct.pipeline import segment_portal
 from livervessels.ct.settings import PortalSettings
-from livervessels.methods.inference import Predictor, network_input
+from livervessels.methods.inference import Predictor
 from livervessels.methods.masks import components
 from livervessels.methods.metrics import dice, surface_distance_mm
 from livervessels.methods.networks import Triplanar
@@ -32,7 +32,7 @@ def score_pipeline(ct: Volume, reference: Reference, settings: PortalSettings) -
     except InputError:
         tree = vein = ct.with_array(np.zeros(ct.array.shape, bool))
         landmarks, warnings = {}, 1
-    scores = _tree_scores(tree, reference) | {
+    scores = tree_scores(tree, reference) | {
         "auto_dice": dice(vein.array, reference.vein.array),
         "auto_surface_mm": surface_distance_mm(vein, reference.vein),
     }
@@ -58,9 +58,11 @@ def score_stages(
     yield "locator", {"liver_dice": dice(location.liver.array, liver)}
 
     def scores(mask: Volume, probability: Volume) -> Scores:
-        return _tree_scores(stages.on_scan_grid(mask, probability, ct.grid), reference)
+        return tree_scores(stages.on_scan_grid(mask, probability, ct.grid), reference)
 
-    image = network_input(enhancer, ct, search_box(ct, location, enhancer.spec.architecture))
+    image = predictor.network_input(
+        enhancer, ct, search_box(ct, location, enhancer.spec.architecture)
+    )
     maps = {}
     if isinstance(enhancer.network, Triplanar):
         values = enhancer.spec.normalised(to_tensor(image.array))
@@ -88,7 +90,7 @@ def score_stages(
     )
 
 
-def _tree_scores(tree: Volume, reference: Reference) -> Scores:
+def tree_scores(tree: Volume, reference: Reference) -> Scores:
     tree = tree.padded_to(reference.tree.grid)
     (box,) = ndimage.find_objects(reference.vein.array.astype(np.uint8))
     affine = tree.grid.cropped(box).affine

@@ -9,9 +9,10 @@ from scipy.spatial import KDTree
 from livervessels.ct.anatomy import read_anatomy
 from livervessels.ct.extent import cut_to_extent
 from livervessels.methods.centerline import trace_centerlines
-from livervessels.methods.masks import boundary, heaviest_component, tight
+from livervessels.methods.masks import boundary, heaviest_component
 from livervessels.methods.sampling import fine_mask
 from livervessels.training import dataset, structures
+from livervessels.values.cropping import tight
 from livervessels.values.errors import InputError
 from livervessels.values.tree import VesselTree
 from livervessels.values.volume import Box, Volume

@@ -4,7 +4,7 @@ import numpy as np
 from scipy import ndimage
 
 from livervessels.methods.masks import eroded
-from livervessels.methods.resample import resample, shrunk
+from livervessels.methods.resample import Device, resample, shrunk
 from livervessels.values.errors import InputError
 from livervessels.values.volume import Grid, Volume
 
@@ -15,18 +15,20 @@ _GLIMPSE_MM = 2.0
 _MARGIN_MM = 3.0
 
 
-def clean(volume: Volume, spacing_mm: float, beam_lps: np.ndarray | None = None) -> Volume:
+def clean(
+    volume: Volume, spacing_mm: float, beam_lps: np.ndarray | None = None, device: Device = "cpu"
+) -> Volume:
     """The imaged sector in multiples of its mean, with the beam running down the second axis.
 
     The grid follows from the picture, and from `beam_lps` if that is known, so a file's axis
     order does not matter.
     """
     floor, top = _range(volume.array)
-    small = shrunk(volume.reordered(), spacing_mm, (floor, top))
+    small = shrunk(volume.reordered(), spacing_mm, (floor, top), device)
     grey = small.array
     grey -= floor
     grey /= top - floor
-    glimpse = resample(small, Grid.covering(small.grid.bounds, _GLIMPSE_MM))
+    glimpse = resample(small, Grid.covering(small.grid.bounds, _GLIMPSE_MM), device=device)
     sector = glimpse.with_array(glimpse.array > LIT).points_lps()
     if len(sector) < 100 or np.linalg.eigvalsh(np.cov(sector.T))[0] * 12 < MIN_THICKNESS_MM**2:
         raise InputError(
@@ -35,7 +37,7 @@ def clean(volume: Volume, spacing_mm: float, beam_lps: np.ndarray | None = None)
     grid = Grid.turned(sector, _beam_axes(glimpse, beam_lps), spacing_mm, _MARGIN_MM)
     if np.prod(grid.shape) > MAX_VOXELS:
         raise InputError("The imaged region is far larger than a liver: check the calibration.")
-    image = resample(small, grid)
+    image = resample(small, grid, device=device)
     lit = image.array > LIT
     return image.with_array(image.array / image.array.mean(where=lit))
 

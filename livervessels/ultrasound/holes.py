@@ -1,5 +1,7 @@
 """Filling the voxels that no frame crossed, along the shortest lines between filled ones."""
 
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 
 from livervessels.methods.masks import dilated
@@ -24,7 +26,8 @@ def fill_holes(
     holes, flat, filled = np.flatnonzero(near), padded.ravel(), values.reshape(-1)
     own_strides = directions @ (np.array(values.strides) // values.itemsize)
     own_holes = np.flatnonzero(near[inner])
-    for start in range(0, len(holes), _CHUNK):
+
+    def fill(start: int) -> None:
         here, own = holes[start : start + _CHUNK], own_holes[start : start + _CHUNK]
         weights, guesses = np.zeros((2, len(directions), len(here)), np.float32)
         for row, (stride, own_stride) in enumerate(zip(strides, own_strides, strict=True)):
@@ -44,10 +47,16 @@ def fill_holes(
         total = weights.sum(axis=0)
         filled[own[total > 0]] = (weights * guesses).sum(axis=0)[total > 0] / total[total > 0]
 
+    # Sticks read only known voxels, so the chunks are independent.
+    with ThreadPoolExecutor(2) as threads:
+        list(threads.map(fill, range(0, len(holes), _CHUNK)))
+
 
 def _steps_to_known(known: np.ndarray, starts: np.ndarray, stride: int, reach: int) -> np.ndarray:
     """How many strides lead from each start to a known voxel, or zero if `reach` do not."""
-    steps = np.zeros(len(starts), np.int64)
-    for count in range(reach, 0, -1):
-        steps[known[starts + count * stride]] = count
+    steps, seeking = np.zeros(len(starts), np.int64), np.arange(len(starts))
+    for count in range(1, reach + 1):
+        found = known.take(starts + count * stride)
+        steps[seeking[found]] = count
+        starts, seeking = starts[~found], seeking[~found]
     return steps

@@ -1,22 +1,21 @@
 """The whole ultrasound job. The command line, the worker and the tests call `segment_vessels`."""
 
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 
-from livervessels.methods.centerline import crossed_voxels
 from livervessels.methods.inference import Predictor
-from livervessels.methods.masks import dilated, kept_map, tight, without_specks
+from livervessels.methods.masks import without_specks
 from livervessels.methods.model import Model, chosen_model, shipped_model
-from livervessels.methods.outline import mask_on_grid
 from livervessels.methods.report import make_report
 from livervessels.ultrasound.checks import check_volume
 from livervessels.ultrasound.clean import LIT, clean
 from livervessels.ultrasound.compound import compound
+from livervessels.ultrasound.masks import as_traced, on_grid
 from livervessels.ultrasound.quality import assess, doubtful_places
 from livervessels.ultrasound.result import (
     HEPATIC,
-    KINDS,
     PORTAL,
     PROVENANCE,
     STAGES,
@@ -24,11 +23,11 @@ from livervessels.ultrasound.result import (
 )
 from livervessels.ultrasound.settings import UltrasoundSettings
 from livervessels.ultrasound.vessels import label_vessels, trace_vessels
+from livervessels.values.cropping import kept_map, tight
 from livervessels.values.errors import InputError
 from livervessels.values.progress import StageClock
 from livervessels.values.sweep import Sweep
-from livervessels.values.tree import Branch
-from livervessels.values.volume import Grid, Volume
+from livervessels.values.volume import Volume
 
 MIN_LIVER_ML = 15.0
 
@@ -50,9 +49,8 @@ def segment_vessels(
     clock.advance()
     if volume is source:
         check_volume(volume)
-    image = clean(
-        volume, model.spec.spacing_mm, source.down_lps if isinstance(source, Sweep) else None
-    )
+    beam = source.down_lps if isinstance(source, Sweep) else None
+    image = predictor.run(clean, volume, model.spec.spacing_mm, beam)
 
     clock.advance()
     maps = predictor.predict(model, image)
@@ -61,18 +59,23 @@ def segment_vessels(
         probability.array[~imaged] = 0
 
     clock.advance()
-    liver = _parenchyma(maps["liver"])
-    labels = label_vessels(maps, liver, settings)
+    # What runs beside seldom holds the interpreter's lock, and tracing does little else.
+    with ThreadPoolExecutor(1) as beside:
+        kept = beside.submit(kept_map, maps["vessel"])
+        liver = _parenchyma(maps["liver"])
+        labels = label_vessels(maps, liver, settings)
 
-    clock.advance()
-    branches = trace_vessels(labels, imaged)
+        clock.advance()
+        untraced = labels.with_array(labels.array.copy())
+        drawn = beside.submit(predictor.run, on_grid, untraced, maps["vessel"], volume.grid)
+        branches = trace_vessels(labels, imaged)
     if not branches:
         raise InputError("No vessel was found in this ultrasound.")
     liver.array[labels.array > 0] = False
     measurements, warnings = assess(source, maps, labels)
 
     clock.advance()
-    vessels = _on_grid(labels, maps["vessel"], branches, volume.grid)
+    vessels = as_traced(drawn.result(), untraced, labels, branches)
     for name, kind in (("portal_ml", PORTAL), ("hepatic_ml", HEPATIC)):
         measurements[name] = round(vessels.with_array(vessels.array == kind).volume_ml(), 2)
     findings = {
@@ -84,9 +87,7 @@ def segment_vessels(
     report = make_report(findings, warnings, branches, settings, {"network": model}, predictor)
     report["timings_s"] = clock.finish()
     compounded = None if volume is source else volume
-    return UltrasoundResult(
-        vessels, tight(liver), branches, report, compounded, kept_map(maps["vessel"])
-    )
+    return UltrasoundResult(vessels, tight(liver), branches, report, compounded, kept.result())
 
 
 def load_model(settings: UltrasoundSettings) -> Model:
@@ -107,22 +108,3 @@ def _parenchyma(probability: Volume) -> Volume:
     if liver.volume_ml() < MIN_LIVER_ML:
         raise InputError("No liver was found in this ultrasound.")
     return liver
-
-
-def _on_grid(labels: Volume, probability: Volume, branches: list[Branch], grid: Grid) -> Volume:
-    """`labels` on the part of `grid` that they cover, with walls placed by `probability`."""
-    near = tight(labels, 3)
-    sureness = probability.array[labels.grid.window_of(near.grid)]
-    part = grid.cropped(grid.window(near.grid.bounds))
-    result = np.zeros(part.shape, np.uint8)
-    for kind in (PORTAL, HEPATIC):
-        mask = near.array == kind
-        # A vein goes on past the volume's edge, or interpolation would wear its last slice away.
-        beyond = dilated(mask) & ~mask
-        beyond[beyond] = ~grid.contains(near.with_array(beyond).points_lps())
-        drawn = mask_on_grid(near.with_array(mask | beyond), part, np.maximum(sureness, beyond))
-        np.copyto(result, kind, where=drawn.array)
-    for segment, kind in KINDS.items():  # A thin vein could fall between voxels, and part.
-        if own := [branch for branch in branches if branch.segment == segment]:
-            result[crossed_voxels(own, part)] = kind
-    return Volume(result, part.affine)

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
+from livervessels.values.cropping import tight
 from livervessels.values.places import places_sentence
 from livervessels.values.segment import HEPATIC_VEIN, LIVER, PORTAL_VEIN, Segment, Style, styled
 from livervessels.values.tree import Branch
@@ -59,7 +60,9 @@ class UltrasoundResult:
     @property
     def vessel_segments(self) -> list[Segment]:
         masks = {name: self.vessels.array == kind for name, kind in KINDS.items()}
-        return styled(STYLES, {name: self.vessels.with_array(m) for name, m in masks.items()})
+        return styled(
+            STYLES, {name: tight(self.vessels.with_array(m)) for name, m in masks.items()}
+        )
 
     @property
     def segments(self) -> list[Segment]:

@@ -11,6 +11,7 @@ from livervessels.methods.masks import components, dilated, eroded, pieces
 from livervessels.methods.mrf import mrf_labels
 from livervessels.ultrasound.result import HEPATIC, KINDS, NAMES, PORTAL
 from livervessels.ultrasound.settings import UltrasoundSettings
+from livervessels.values.cropping import tight
 from livervessels.values.tree import Branch
 from livervessels.values.volume import Volume
 
@@ -53,8 +54,10 @@ def trace_vessels(labels: Volume, imaged: np.ndarray) -> list[Branch]:
     rim = ~eroded(imaged, 2)
     counts = Counter[int]()
     for segment, kind in KINDS.items():
-        for window, piece in pieces(labels.array == kind):
-            mask = Volume(piece, labels.grid.cropped(window).affine)
+        own = tight(labels.with_array(labels.array == kind))
+        for place, piece in pieces(own.array):
+            mask = Volume(piece, own.grid.cropped(place).affine)
+            window = labels.grid.window_of(mask.grid)
             found = trace_centerlines(mask).branches(mask)
             if not found and not (mask.volume_ml() >= STUB_ML and rim[window][piece].any()):
                 labels.array[window][piece] = 0

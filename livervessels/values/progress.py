@@ -1,7 +1,19 @@
 """Announcing and timing the stages of a job."""
 
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Generator, Sequence
+from typing import TypeVar
+
+T = TypeVar("T")
+Steps = Generator[None, None, T]  # Work that pauses often, so that an interface can stay live.
+
+
+def completed(steps: Steps[T]) -> T:
+    try:
+        while True:
+            next(steps)
+    except StopIteration as end:
+        return end.value
 
 
 class StageClock:

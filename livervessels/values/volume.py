@@ -26,6 +26,13 @@ def check_shape(shape: Sequence[int], colour: bool = False) -> None:
         raise InputError(f"The image has more than the {MAX_VOXELS:,} voxels that can be handled.")
 
 
+def _mapped(points: ArrayLike, affine: np.ndarray) -> np.ndarray:
+    """As one matrix product, which for stacks of points is far quicker than many."""
+    rows = np.reshape(points, (-1, 3)).astype(float, copy=False) @ affine[:3, :3].T
+    rows += affine[:3, 3]
+    return np.asarray(rows.reshape(np.shape(points)))
+
+
 @dataclass(frozen=True, eq=False)
 class Box:
     """An axis-aligned box in LPS millimetres."""
@@ -116,15 +123,14 @@ class Grid:
         return Box.around(self.to_lps(Box(np.zeros(3), np.array(self.shape) - 1).corners))
 
     def to_lps(self, indices: ArrayLike) -> np.ndarray:
-        return np.asarray(np.asarray(indices) @ self.affine[:3, :3].T + self.affine[:3, 3])
+        return _mapped(indices, self.affine)
 
     def centres_lps(self) -> np.ndarray:
         """Every voxel's centre, as (k, j, i, 3)."""
         return self.to_lps(np.moveaxis(np.indices(self.shape), 0, -1))
 
     def to_index(self, points_lps: ArrayLike) -> np.ndarray:
-        inverse = np.linalg.inv(self.affine)
-        return np.asarray(np.asarray(points_lps) @ inverse[:3, :3].T + inverse[:3, 3])
+        return _mapped(points_lps, np.linalg.inv(self.affine))
 
     def contains(self, points_lps: np.ndarray) -> np.ndarray:
         """Whether each point lies in some voxel."""
@@ -225,7 +231,8 @@ class Volume:
 
     def points_lps(self) -> np.ndarray:
         """The centres of the non-zero voxels."""
-        return self.grid.to_lps(np.argwhere(self.array))
+        flat = np.flatnonzero(self.array if self.array.dtype == bool else self.array != 0)
+        return self.grid.to_lps(np.column_stack(np.unravel_index(flat, self.array.shape)))
 
     def volume_ml(self) -> float:
         """The volume of the non-zero voxels."""

@@ -1,5 +1,7 @@
 """Results follow their edits by themselves, whether or not a panel is open."""
 
+import importlib
+
 import qt
 import slicer
 import slicer.util
@@ -11,6 +13,11 @@ from livervessels.values.errors import InputError
 
 TICK_MS = 80
 _timers: list["qt.QTimer"] = []
+# One a tick, once there is a result, so that neither its first edit nor the interface waits long.
+_unloaded = [
+    *(f"scipy.{part}" for part in ("special", "ndimage", "linalg", "sparse", "spatial")),
+    "livervessels.editing.follow",
+]
 
 
 def follow_results() -> None:
@@ -33,6 +40,8 @@ def _tick() -> None:
     if not is_busy():
         for node in slicer.util.getNodesByClass("vtkMRMLSegmentationNode"):
             if is_correctable(node):
+                if _unloaded:
+                    importlib.import_module(_unloaded.pop(0))
                 _follow(correction_of(node))
 
 

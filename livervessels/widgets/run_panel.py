@@ -9,7 +9,7 @@ from livervessels.values.errors import InputError, WorkerError
 from livervessels.widgets.parts import plain_label, say
 from livervessels.worker.scene_run import SceneRun
 
-POLL_MS = 40
+POLL_MS = 15
 
 
 class RunPanel:

@@ -7,6 +7,7 @@ import sys
 from pathlib import Path
 
 from livervessels.values.errors import InputError, unusable
+from livervessels.values.process import WarmMemory, tune_process
 from livervessels.worker import exchange
 
 JOBS = {
@@ -21,6 +22,8 @@ JOBS = {
 
 def serve(home: Path) -> None:
     (home / "pid").write_text(str(os.getpid()))
+    tune_process()
+    memory = WarmMemory()
     for line in sys.stdin:
         folder = home / line.strip()
         try:
@@ -33,6 +36,7 @@ def serve(home: Path) -> None:
             exchange.post_event(folder, failed=f"{type(error).__name__}: {error}")
         else:
             exchange.post_event(folder, done=True)
+        memory.job_ended()
     shutil.rmtree(home, ignore_errors=True)  # If Slicer crashed, a scan may be left in it.
 
 
