@@ -35,6 +35,7 @@ set(MODULE_PYTHON_SCRIPTS
   ct/locate.py
   ct/models.py
   ct/outputs.py
+  ct/padding.py
   ct/pipeline.py
   ct/quality.py
   ct/result.py

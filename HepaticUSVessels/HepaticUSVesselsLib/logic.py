@@ -59,7 +59,7 @@ class UltrasoundLogic(ModuleLogic):
         volumeNode: "slicer.vtkMRMLVolumeNode",
         segment: str = "",
     ) -> SceneResult:
-        """A new result from your own veins. One whose name does not say hepatic counts as portal."""
+        """A new result from your own veins. One that is not named hepatic counts as portal."""
         from livervessels.editing.brought import ultrasound_drawing
 
         volume_from_node(volumeNode, "the ultrasound volume", True)

@@ -168,6 +168,7 @@ def test_an_ultrasound_batch_keeps_to_ultrasound(scans, ultrasound, tmp_path):
         "x/a b.nii\r\n\r\nä.nrrd",
         "\ufeffAge;PATH;\r\n1,5;x\\a b.nii;\r\n;ä.nrrd ;\r\n;;\r\n",
         'sep=,\n"note, long", "File"\n"two\nlines", "x/a b.nii"\n,ä.nrrd',
+        "# My cohort, 2020\n\nscan\nx/a b.nii\nä.nrrd",
         "Series\tScan\r\tx/a b.nii\r\tä.nrrd\r",
     ],
 )

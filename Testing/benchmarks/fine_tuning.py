@@ -3,7 +3,7 @@
 python Testing/benchmarks/fine_tuning.py CACHE FOLDER
 
 CACHE is from `livervessels prepare --ultrasound`. The scans, of livers that the shipped model never
-saw, are kept in FOLDER. Five train, with their true labels as the corrections; ten of other livers test.
+saw, are kept in FOLDER. Five, with their true labels, are the site's; ten of other livers test.
 """
 
 import sys
@@ -74,9 +74,7 @@ def main(cache, folder):
     print(f"The command took {(time.perf_counter() - start) / 60:.1f} minutes.")
     usual, before = mean_dice(folder / "usual"), mean_dice(folder / "other")
     after = mean_dice(folder / "other", folder / "run/model.npz")
-    print(
-        f"Mean Dice: {usual:.3f} on the usual scanner, {before:.3f} on the other, {after:.3f} tuned."
-    )
+    print(f"Mean Dice: {usual:.3f} as usual, {before:.3f} on the other, {after:.3f} tuned.")
     print(f"Recovered: {(after - before) / (usual - before):.0%}.")
 
 

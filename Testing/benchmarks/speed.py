@@ -1,19 +1,20 @@
-"""Time both jobs through the shell, the console and the button (Linux).
+"""Time every feature through the shell, the console and the button (Linux).
 
-python Testing/benchmarks/speed.py CT SWEEP
+python Testing/benchmarks/speed.py CT SWEEP [--device cuda]
 
 CT is resampled to 512 x 512 x 150, and then lengthened. SWEEP is a calibrated Plus sequence. The
-ultrasound volume is simulated, at 512 x 400 x 256.
+ultrasound volume is simulated, at 512 x 400 x 256. With a GPU as the device, it only times the two
+pipelines in memory, and compares their results with the CPU's.
 
 With dynamic-network-architectures installed, it also times one tile: a single 128-voxel cube
 through a network of TotalSegmentator's shape, the least that any 1.5 mm run of that tool does.
 """
 
-import importlib
+import argparse
 import importlib.util
+import json
 import multiprocessing
 import os
-import statistics
 import subprocess
 import sys
 import tempfile
@@ -23,92 +24,77 @@ from pathlib import Path
 
 ROOT = Path(__file__).parents[2]
 sys.path[:0] = map(str, (ROOT, ROOT / "Testing", ROOT / "PortalVeinSeg", ROOT / "HepaticUSVessels"))
-REPEATS = 3
+
+from speed_inputs import make_inputs
+from speed_slicer import REPEATS, median_seconds, time_slicer
 
 
-def seconds(action):
-    start = time.perf_counter()
-    action()
-    return time.perf_counter() - start
-
-
-def make_scans(source, folder):
-    import numpy as np
-
-    from livervessels.methods.resample import resample
-    from livervessels.values.image_files import read_volume
-    from livervessels.values.nifti import write_nifti
-    from livervessels.values.volume import Grid
-
-    ct = read_volume(source)
-    box = ct.grid.bounds
-    width, _, height = box.high - box.low
-    affine = Grid.covering(box, (width / 511, width / 511, height / 149)).affine
-    affine[1, 3] = (box.low[1] + box.high[1] - width) / 2
-    scan = resample(ct, Grid((150, 512, 512), affine), -1000)
-    # Real scans are noisy, which makes them slow to decompress.
-    noise = np.random.default_rng(0).normal(0, 8, scan.array.shape)
-    array = (scan.array + noise).astype(np.int16)
-    write_nifti(scan.with_array(array), folder / "150.nii.gz")
-    longer = np.concatenate([np.repeat(array[:1], 450, axis=0), array])
-    write_nifti(scan.with_array(longer), folder / "600.nii.gz")
-
-
-def make_ultrasound(folder):
-    import numpy as np
-
-    from livervessels.methods.resample import resample
-    from livervessels.simulation.ultrasound_phantom import phantom_scan
-    from livervessels.values.image_files import write_volume
-    from livervessels.values.volume import Grid
-
-    image = phantom_scan().volume(0.5)[0]
-    box = image.grid.bounds
-    fine = resample(image, Grid.covering(box, (box.high - box.low) / (511, 399, 255))).array
-    grain = 1 + 0.08 * np.random.default_rng(0).standard_normal(fine.shape, np.float32)
-    affine = Grid.covering(box, (box.high - box.low) / (511, 399, 255)).affine
-    volume = type(image)((fine * grain).clip(0, 255).astype(np.uint8), affine)
-    write_volume(volume, folder / "ultrasound.nrrd")
-
-
-def time_shell(folder, job, scan, *options):
-    command = [sys.executable, "-m", "livervessels", job, scan, "-o", folder / "out"]
-    start = time.perf_counter()
-    process = subprocess.Popen(
-        [*command, "--overwrite", *options], stdout=subprocess.PIPE, cwd=ROOT
-    )
-    _, status, usage = os.wait4(process.pid, 0)
-    assert status == 0
-    return time.perf_counter() - start, usage.ru_maxrss / 1e6
-
-
-def time_slicer(name, scan):
-    from support import application, user
-
-    logic = application.start(scan.parent / "cache")  # noqa: F841  (It must stay alive.)
-    import slicer
-
-    start = time.perf_counter()
-    widget = application.open_panel(importlib.import_module(name))
-    rows = {"opening the module": time.perf_counter() - start}
-    volume = slicer.modules.volumes.logic().AddArchetypeVolume(str(scan), "Scan")
-    turns = []
-
-    def click():
-        turns[:] = [time.perf_counter()]
-        user.click(widget.panel.run.button)
-        user.wait_until(
-            lambda: not widget.panel.run.running, lambda: turns.append(time.perf_counter())
+def time_shell(folder, *arguments):
+    """The median run's seconds, with its peak memory and its stages."""
+    runs, report = [], folder / "out/report.json"
+    for _ in range(REPEATS):
+        command = [sys.executable, "-m", "livervessels", *arguments, "--overwrite"]
+        start = time.perf_counter()
+        process = subprocess.Popen(
+            command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, cwd=ROOT
         )
-        turns.append(time.perf_counter())
-        assert widget.panel.summary.text
+        _, status, usage = os.wait4(process.pid, 0)
+        assert status == 0, command
+        stages = (
+            json.loads(report.read_text())["timings_s"]
+            if arguments[0] in ("portal", "ultrasound")
+            else {}
+        )
+        stages = "".join(f"; {stage} {value:.1f}" for stage, value in stages.items())
+        runs.append((time.perf_counter() - start, f"{usage.ru_maxrss / 1e6:.2f} GB{stages}"))
+    return sorted(runs)[REPEATS // 2]
 
-    rows["button, first click"] = seconds(click)
-    for way, action in (("button", click), ("console", lambda: widget.logic.segment(volume))):
-        rows[f"{way}, warm"] = statistics.median(seconds(action) for _ in range(REPEATS))
-    rows["longest pause of the interface"] = max(map(float.__sub__, turns[1:], turns))
-    application.close_panel(widget)
-    return rows
+
+def shell_commands(folder, sweep):
+    out = "-o", folder / "out"
+    for name in ("small.nii.gz", "1500.nii.gz", "dicom"):
+        yield f"portal, {name}", ("portal", folder / name, *out)
+    yield "export", ("export", folder / "out", "--ct", folder / "dicom", "-o", folder / "export")
+    yield "dose", ("dose", folder / "out", folder / "dose.nii.gz", "--fractions", "5", *out)
+    yield "portal, triplanar", ("portal", folder / "150.nii.gz", "--method", "triplanar", *out)
+    yield "portal, 150.nii.gz", ("portal", folder / "150.nii.gz", *out)
+    yield "ultrasound, the sweep", ("ultrasound", sweep, *out)
+    yield "ultrasound, the volume", ("ultrasound", folder / "ultrasound.nrrd", *out)
+    yield (
+        "register",
+        (
+            "register",
+            folder / "out/vessels.nii.gz",
+            folder / "veins.nii.gz",
+            "-o",
+            folder / "a.tfm",
+        ),
+    )
+
+
+def time_gpu(folder, device):
+    import torch
+
+    from livervessels.ct.pipeline import segment_portal
+    from livervessels.ct.settings import PortalSettings
+    from livervessels.methods.metrics import dice
+    from livervessels.ultrasound.pipeline import segment_vessels
+    from livervessels.ultrasound.settings import UltrasoundSettings
+    from livervessels.values.image_files import read_volume
+
+    for name, segment, kind, part in (
+        ("150.nii.gz", segment_portal, PortalSettings, "tree"),
+        ("ultrasound.nrrd", segment_vessels, UltrasoundSettings, "vessels"),
+    ):
+        scan, settings = read_volume(folder / name), kind(device=device)
+        results = segment(scan, settings), segment(scan, kind(device="cpu"))
+        assert results[0].report["device"] == device, results[0].report["warnings"]
+        seconds = median_seconds(lambda: segment(scan, settings))  # noqa: B023
+        overlap = dice(*(getattr(result, part).padded_to(scan.grid).array for result in results))
+        memory = torch.cuda.max_memory_allocated() / 1e9 if device == "cuda" else float("nan")
+        print(
+            f"{name}: {seconds:.2f} s, {memory:.2f} GB on the GPU, Dice {overlap:.4f} with the CPU"
+        )
 
 
 def time_tile():
@@ -126,7 +112,7 @@ def time_tile():
     ).eval()
     with torch.inference_mode():
         tile = torch.randn(1, 1, 128, 128, 128)
-        return statistics.median(seconds(lambda: network(tile)) for _ in range(REPEATS))
+        return median_seconds(lambda: network(tile))
 
 
 def apart(function, *arguments):
@@ -135,28 +121,36 @@ def apart(function, *arguments):
         return process.submit(function, *arguments).result()
 
 
-def main(ct, sweep):
+def main(ct, sweep, device):
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        apart(make_scans, ct, folder)
-        apart(make_ultrasound, folder)
-        short, volume = folder / "150.nii.gz", folder / "ultrasound.nrrd"
-        for job, scan, method in (
-            ("portal", short, "unet"),
-            ("portal", folder / "600.nii.gz", "unet"),
-            ("portal", short, "triplanar"),
-            ("ultrasound", volume, "unet"),
-            ("ultrasound", sweep.resolve(), "unet"),
-            ("ultrasound", volume, "reduced"),
+        apart(make_inputs, ct, folder)
+        if device:
+            return time_gpu(folder, device)
+        tile = (
+            apart(time_tile)
+            if importlib.util.find_spec("dynamic_network_architectures")
+            else float("nan")
+        )
+        print(f"one tile: {tile:.1f} s")
+
+        def show(row, seconds, more=""):
+            print(f"{row}: {seconds:.2f} s, {seconds / tile:.3f} tile. {more}", flush=True)
+
+        for row, arguments in shell_commands(folder, sweep.resolve()):
+            show(f"shell, {row}", *time_shell(folder, *arguments))
+        for module, scan in (
+            ("PortalVeinSeg", folder / "150.nii.gz"),
+            ("HepaticUSVessels", folder / "ultrasound.nrrd"),
+            ("HepaticUSVessels", sweep),
         ):
-            runs = sorted(time_shell(folder, job, scan, "--method", method) for _ in range(REPEATS))
-            print("shell, {}, {}: {:.1f} s, {:.2f} GB".format(scan.name, method, *runs[1]))
-        for module, scan in (("PortalVeinSeg", short), ("HepaticUSVessels", volume)):
-            for row, value in apart(time_slicer, module, scan).items():
-                print(f"{module}, {row}: {value:.2f} s")
-    if importlib.util.find_spec("dynamic_network_architectures"):
-        print(f"one tile: {apart(time_tile):.1f} s")
+            for row, seconds in apart(time_slicer, module, scan, folder).items():
+                show(f"{scan.name}, {row}", seconds)
 
 
 if __name__ == "__main__":
-    main(*map(Path, sys.argv[1:]))
+    parser = argparse.ArgumentParser()
+    parser.add_argument("ct", type=Path)
+    parser.add_argument("sweep", type=Path)
+    parser.add_argument("--device", choices=("cuda", "mps", "cpu"))
+    main(**vars(parser.parse_args()))

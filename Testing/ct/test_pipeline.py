@@ -13,7 +13,7 @@ from livervessels.values.errors import InputError
 from livervessels.values.image_files import read_volume
 from livervessels.values.volume import Box, Grid, Volume
 from support.places import DATA, needs_data
-from support.shapes import points_along
+from support.shapes import points_along, stored_as
 
 
 def between(ct, low_z, high_z):
@@ -52,12 +52,8 @@ def test_the_papers_method_runs_whole(phantom, phantom_result):
 def test_storage_order_and_data_type_do_not_matter(phantom, phantom_result, seed):
     random = np.random.default_rng(seed)
     order, flipped = random.permutation(3), np.flatnonzero(random.random(3) < 0.6)
-    affine = phantom.ct.affine.copy()
-    for axis in flipped:
-        affine[:, 3] += affine[:, axis] * (phantom.ct.array.shape[axis] - 1)
-        affine[:, axis] *= -1
-    array = np.flip(phantom.ct.array, flipped).transpose(order).astype([">f8", "f4", "i4"][seed])
-    result = segment_portal(Volume(array, affine[:, [*order, 3]]))
+    ct = stored_as(phantom.ct, order, flipped)
+    result = segment_portal(ct.with_array(ct.array.astype([">f8", "f4", "i4"][seed])))
     for found, wanted in ((result.tree, phantom_result.tree), (result.vein, phantom_result.vein)):
         shared = found.at(wanted.points_lps()).sum()
         assert 2 * shared / (found.array.sum() + wanted.array.sum()) > 0.97

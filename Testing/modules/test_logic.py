@@ -10,6 +10,7 @@ from livervessels.methods.metrics import dice
 from livervessels.scene.outputs import add_volume_node, report_of
 from livervessels.values.errors import InputError
 from livervessels.values.frames import flip_points
+from livervessels.values.nifti import write_nifti
 from livervessels.values.volume import Volume
 from support.nodes import mask_of, moved
 from support.shapes import points_along
@@ -185,6 +186,16 @@ def test_hardening_a_transform_mid_run_cannot_misplace_the_result(module, scene,
     volume.HardenTransform()
     with pytest.raises(InputError, match="changed"):
         run.poll()
+
+
+def test_the_console_runs_a_batch_past_a_bad_case(module, scene, phantom, tmp_path):
+    (tmp_path / "in").mkdir()
+    write_nifti(phantom.ct, tmp_path / "in/b.nii")
+    (tmp_path / "in/a.nii").write_text("corrupt")
+    count = scene.GetNumberOfNodes()
+    rows = module.PortalVeinSegLogic().batch(str(tmp_path / "in"), tmp_path / "out", device="cpu")
+    assert [(row["case"], row["status"]) for row in rows] == [("a", "failed"), ("b", "done")]
+    assert scene.GetNumberOfNodes() == count
 
 
 def test_the_self_test_passes(module, scene):

@@ -1,3 +1,4 @@
+import json
 import os
 import re
 import shutil
@@ -6,6 +7,7 @@ import sys
 
 import pytest
 
+from livervessels.values.nifti import write_nifti
 from support.places import MODULES, ROOT
 
 IN_SLICER = """
@@ -77,3 +79,45 @@ def test_the_module_runs_from_only_the_listed_files(tmp_path, layout, name):
     )
     assert done.returncode == 0, done.stderr
     assert done.stdout.splitlines()[-1] == str(home / "livervessels" / "__init__.py")
+
+
+def test_the_catalogue_entry_agrees_with_the_extension():
+    cmake = (ROOT / "CMakeLists.txt").read_text()
+    (name,), fields = (
+        re.findall(r"project\((\w+)\)", cmake),
+        dict(re.findall(r'set\((\w+) "(.*)"\)', cmake)),
+    )
+    entry = json.loads((ROOT / f"{name}.json").read_text())
+    assert {"$schema", "category", "scm_url", "scm_revision"} <= set(entry)
+    assert not name.lower().startswith("slicer")
+    assert entry["scm_url"] == fields["_home"] and entry["scm_url"].endswith(f"/Slicer{name}")
+    assert entry["build_dependencies"] == fields["EXTENSION_DEPENDS"].split()
+    for picture in ("EXTENSION_ICONURL", "EXTENSION_SCREENSHOTURLS"):
+        assert (ROOT / fields[picture].removeprefix("${_home}/")).is_file()
+    assert "Apache License" in (ROOT / "LICENSE").read_text()
+
+
+def test_an_installed_wheel_runs_offline_outside_the_clone(tmp_path, phantom):
+    source, site = tmp_path / "source", tmp_path / "site"
+    shutil.copytree(ROOT / "livervessels", source / "livervessels")
+    for name in ("pyproject.toml", "README.md", "LICENSE"):
+        shutil.copy(ROOT / name, source)
+    subprocess.run(
+        [sys.executable, "-m", "pip", "install", "-q", "--no-deps", "-t", site, source], check=True
+    )
+    shutil.rmtree(source)
+    write_nifti(phantom.ct, tmp_path / "ct.nii")
+    offline = (
+        "import sys; sys.addaudithook(lambda event, _: event.startswith('socket.') and 1 / 0); "
+        "import livervessels.cli.main as cli; print(cli.__file__); sys.exit(cli.program())"
+    )
+    done = subprocess.run(
+        [sys.executable, "-c", offline, "portal", "ct.nii", "-o", "out"],
+        cwd=tmp_path,
+        env=os.environ | {"PYTHONPATH": str(site)},
+        capture_output=True,
+        text=True,
+    )
+    assert done.returncode == 0, done.stderr
+    assert done.stdout.startswith(str(site))
+    assert (tmp_path / "out/report.json").exists()

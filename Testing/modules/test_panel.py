@@ -8,6 +8,8 @@ import slicer.util
 from PIL import Image
 
 from livervessels.ct.result import STAGES
+from livervessels.methods.model import WEIGHTS
+from livervessels.scene.outputs import add_volume_node, report_of
 from support import user
 from support.places import DATA, needs_data
 from support.strict_qt import unwrap
@@ -110,8 +112,6 @@ def test_warnings_are_shown_until_their_result_is_deleted(panel, scene, volume, 
 
 
 def test_settings_are_folded_used_and_saved_with_the_scene(panel, scene, volume, phantom, tmp_path):
-    from livervessels.scene.outputs import add_volume_node, report_of
-
     form, defaults = panel.settings, panel.settings.values()
     assert form.widget.collapsed
     panel.volume.setCurrentNode(add_volume_node(scene, phantom.ct, "Second"))
@@ -133,6 +133,20 @@ def test_settings_are_folded_used_and_saved_with_the_scene(panel, scene, volume,
     form.widget.collapsed = False
     user.click(form.reset_button)
     assert form.values() == defaults
+
+
+def test_an_own_model_is_used_or_explained(panel, volume, tmp_path):
+    (tmp_path / "cut.npz").write_bytes((WEIGHTS / "ct_unet.npz").read_bytes()[:5000])
+    for model, cause in (
+        (tmp_path / "cut.npz", "damaged"),
+        (WEIGHTS / "us_unet.npz", "not for CT"),
+    ):
+        panel.settings.model.currentPath = str(model)
+        user.segment(panel)
+        assert cause in panel.run.status.text
+    panel.settings.model.currentPath = str(WEIGHTS / "ct_unet.npz")
+    user.segment(panel)
+    assert report_of(panel.result.currentNode())["settings"]["model"] == "custom"
 
 
 class TestFirstUse:

@@ -17,7 +17,7 @@ from livervessels.values.plus_config import read_config
 from livervessels.values.progress import completed
 from livervessels.values.volume import Volume
 from support import user
-from support.nodes import mask_of, moved
+from support.nodes import add_sequence, mask_of, moved, transform
 from support.strict_qt import unwrap
 from support.sweeps import ramp_sweep, rigid, write_config
 
@@ -27,36 +27,6 @@ CALIBRATION = rigid(2) @ np.diag([0.3, 0.3, 0.3, 1])
 @pytest.fixture(scope="module")
 def module_name():
     return "HepaticUSVessels"
-
-
-def transform(matrix):
-    node = slicer.vtkMRMLLinearTransformNode()
-    node.SetMatrixTransformToParent(slicer.util.vtkMatrixFromArray(matrix))
-    return node
-
-
-def add_sequence(scene, frames, tracked, own_poses=None):
-    """The nodes that SlicerIGSIO's importer makes of a Plus file. NaN is a missing sample."""
-    browser = scene.AddNewNodeByClass("vtkMRMLSequenceBrowserNode", "Sweep")
-    sequences = {
-        name: scene.AddNewNodeByClass("vtkMRMLSequenceNode", f"Sweep-{name}-Seq")
-        for name in ("Image", *tracked)
-    }
-    for number, frame in enumerate(frames):
-        image = slicer.vtkMRMLScalarVolumeNode()
-        slicer.util.updateVolumeFromArray(image, frame[None])
-        if own_poses is not None:
-            image.SetIJKToRASMatrix(slicer.util.vtkMatrixFromArray(own_poses[number]))
-        sequences["Image"].SetDataNodeAtValue(image, f"{number / 20:.3f}")
-        for name, matrices in tracked.items():
-            if np.isfinite(matrices[number]).all():
-                sequences[name].SetDataNodeAtValue(
-                    transform(matrices[number]), f"{number / 20:.3f}"
-                )
-    for sequence in sequences.values():
-        browser.AddSynchronizedSequenceNode(sequence)
-    slicer.modules.sequences.logic().UpdateProxyNodesFromSequences(browser)
-    return browser, {name: browser.GetProxyNode(sequence) for name, sequence in sequences.items()}
 
 
 @pytest.mark.parametrize("arrangement", ["hierarchy", "names", "configuration", "in the images"])

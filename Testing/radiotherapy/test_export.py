@@ -47,7 +47,7 @@ def saved(tmp_path_factory, phantom, phantom_result):
 
 @pytest.fixture
 def awkward():
-    """A ring with an island in its hole, a lone pixel, two pixels, and pixels that touch at a corner."""
+    """A ring with an island in its hole, one pixel, two pixels, and two that touch at a corner."""
     array = np.zeros((6, 40, 48), bool)
     array[1:4, 5:30, 5:30], array[1:4, 10:25, 10:25], array[2, 16:19, 16:19] = True, False, True
     array[4, 3, 3] = array[4, 8, 8:10] = array[4, 20, 20] = array[4, 21, 21] = True

@@ -58,3 +58,33 @@ def followed(segmentation, edit):
     edit()
     user.wait_until(lambda: segmentation.GetAttribute("LiverVessels.Drawing") != before)
     return report_of(segmentation)
+
+
+def transform(matrix):
+    node = slicer.vtkMRMLLinearTransformNode()
+    node.SetMatrixTransformToParent(slicer.util.vtkMatrixFromArray(matrix))
+    return node
+
+
+def add_sequence(scene, frames, tracked, own_poses=None):
+    """The nodes that SlicerIGSIO's importer makes of a Plus file. NaN is a missing sample."""
+    browser = scene.AddNewNodeByClass("vtkMRMLSequenceBrowserNode", "Sweep")
+    sequences = {
+        name: scene.AddNewNodeByClass("vtkMRMLSequenceNode", f"Sweep-{name}-Seq")
+        for name in ("Image", *tracked)
+    }
+    for number, frame in enumerate(frames):
+        image = slicer.vtkMRMLScalarVolumeNode()
+        slicer.util.updateVolumeFromArray(image, frame[None])
+        if own_poses is not None:
+            image.SetIJKToRASMatrix(slicer.util.vtkMatrixFromArray(own_poses[number]))
+        sequences["Image"].SetDataNodeAtValue(image, f"{number / 20:.3f}")
+        for name, matrices in tracked.items():
+            if np.isfinite(matrices[number]).all():
+                sequences[name].SetDataNodeAtValue(
+                    transform(matrices[number]), f"{number / 20:.3f}"
+                )
+    for sequence in sequences.values():
+        browser.AddSynchronizedSequenceNode(sequence)
+    slicer.modules.sequences.logic().UpdateProxyNodesFromSequences(browser)
+    return browser, {name: browser.GetProxyNode(sequence) for name, sequence in sequences.items()}

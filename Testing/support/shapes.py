@@ -6,13 +6,22 @@ from pydicom.uid import CTImageStorage, EnhancedCTImageStorage, ExplicitVRLittle
 
 from livervessels.simulation.vessels import depth_inside
 from livervessels.values.tree import arc_lengths
-from livervessels.values.volume import Box, Grid
+from livervessels.values.volume import Box, Grid, Volume
 
 
 def tubes(branches, spacing_mm=1.0):
     box = Box.around(np.concatenate([branch.points_lps for branch in branches])).grown(18)
     depth = depth_inside(branches, Grid.covering(box, spacing_mm))
     return depth.with_array(depth.array > 0)
+
+
+def stored_as(volume, order, flipped):
+    """The same voxels in the same places, with the array's axes flipped and reordered."""
+    affine = volume.affine.copy()
+    for axis in flipped:
+        affine[:, 3] += affine[:, axis] * (volume.array.shape[axis] - 1)
+        affine[:, axis] *= -1
+    return Volume(np.flip(volume.array, flipped).transpose(order), affine[:, [*order, 3]])
 
 
 def write_dicom(volume, folder, number=1, prefix="", modality="CT", **fields):
@@ -50,7 +59,7 @@ def _item(**fields):
 
 
 def write_enhanced(volume, folder, phases=1):
-    """One file, `IM1`, of shuffled frames with their own rescaling. Each phase is 50 HU brighter."""
+    """One file, `IM1`, of shuffled frames each with its rescaling. A phase is 50 HU brighter."""
     (path,) = write_dicom(volume.with_array(volume.array[:1]), folder)
     data = pydicom.dcmread(path)
     path.unlink()

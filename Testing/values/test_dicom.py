@@ -35,10 +35,10 @@ def test_two_acquisitions_in_a_series_are_listed_not_blended(volume, tmp_path, o
         mark = n + 1 if told_by == "AcquisitionNumber" else lambda k, n=n: 100 * n + k + 1
         write_dicom(phase, tmp_path, 3, f"p{n}", **SERIES, **{told_by: mark})
     for series in (None, 3):
-        with pytest.raises(InputError, match=r"series 3.1 \(12 slices\), series 3.2 \(12"):
+        with pytest.raises(InputError, match=r"series 3_1 \(12 slices\), series 3_2 \(12"):
             read_volume(tmp_path, series)
-    assert_same(read_volume(tmp_path, "3.1"), volume)
-    assert_same(read_volume(tmp_path, "3.2"), later)
+    assert_same(read_volume(tmp_path, "3_1"), volume)
+    assert_same(read_volume(tmp_path, "3_2"), later)
 
 
 def test_a_stepping_couchs_blocks_are_one_volume(volume, tmp_path):
@@ -96,9 +96,9 @@ def test_compressed_slices_are_read(volume, tmp_path, compressor):
 
 def test_enhanced_frames_go_where_their_own_headers_say(volume, tmp_path):
     write_enhanced(volume, tmp_path, phases=2)
-    with pytest.raises(InputError, match=r"series 1\.2"):
+    with pytest.raises(InputError, match=r"series 1_2"):
         read_volume(tmp_path / "IM1")
-    assert_same(read_volume(tmp_path / "IM1", "1.2"), volume.with_array(volume.array + 50))
+    assert_same(read_volume(tmp_path / "IM1", "1_2"), volume.with_array(volume.array + 50))
 
 
 def test_ultrasound_cine_is_never_a_volume(volume, tmp_path):

@@ -1,3 +1,5 @@
+import contextlib
+
 import nibabel
 import numpy as np
 import pytest
@@ -99,6 +101,27 @@ def test_a_nifti_with_no_orientation_is_refused(volume, tmp_path):
     nibabel.Nifti1Image(volume.array, None).to_filename(tmp_path / "a.nii")
     with pytest.raises(InputError, match="oriented"):
         read_volume(tmp_path / "a.nii")
+
+
+@pytest.mark.parametrize("name", ["a.nii", "a.nrrd", "a.mha"])
+def test_an_absurd_size_is_refused_from_the_header(image, tmp_path, name):
+    sitk.WriteImage(image, tmp_path / name)
+    content = (tmp_path / name).read_bytes().replace(b"31 40 9", b"30000 30000 30000")
+    small, large = (np.array(size, "<i2").tobytes() for size in ([31, 40, 9], [30000] * 3))
+    (tmp_path / name).write_bytes(content.replace(small, large))
+    with pytest.raises(InputError, match="more than the 2,147,483,648 voxels"):
+        read_volume(tmp_path / name)
+
+
+@pytest.mark.parametrize("seed", range(60))
+def test_a_garbled_nifti_header_is_read_or_gets_a_sentence(volume, tmp_path, capfd, seed):
+    write_nifti(volume, path := tmp_path / "a.nii")
+    content, random = np.fromfile(path, "u1"), np.random.default_rng(seed)
+    content[random.integers(0, 130, 6)] = random.integers(0, 256, 6)
+    content.tofile(path)
+    with contextlib.suppress(InputError):
+        assert read_volume(path).array.ndim == 3
+    assert capfd.readouterr() == ("", "")
 
 
 class TestDicom:

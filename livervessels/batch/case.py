@@ -58,7 +58,7 @@ def run_case(
     mark: str,
     on_stage: Callable[[str, float], None] | None = None,
 ) -> bool:
-    """Segment `source` into the folder `target`. Of an existing folder, only outputs are replaced."""
+    """Segment `source` into the folder `target`. Other files in that folder stay."""
     folder = Path(target)
     if is_finished(folder, mark):  # A cluster may run a case again after losing its worker.
         return True

@@ -11,11 +11,11 @@ from typing import NamedTuple
 from livervessels.values.errors import InputError
 from livervessels.values.image_files import image_stem
 
-_COLUMNS = {
-    "path": ("path", "file", "filename", "file name", "folder", "scan", "image", "ct", "input"),
-    "name": ("name", "case", "id", "case id", "case name"),
-    "series": ("series",),
-}
+_COLUMNS = (  # The titles of the path, the name and the series.
+    ("path", "file", "filename", "file name", "folder", "scan", "image", "ct", "input"),
+    ("name", "case", "id", "case id", "case name"),
+    ("series",),
+)
 _DEVICES = re.compile(r"con|prn|aux|nul|(com|lpt)\d", re.IGNORECASE)  # No folder on Windows.
 
 
@@ -69,35 +69,33 @@ def _in_folder(folder: Path, output: Path) -> list[Case]:
     return sorted(cases + [Case(folder.name, folder)] * loose)
 
 
-def _in_list(path: Path) -> list[Case]:
+def _table(path: Path) -> tuple[list[list[str]], list[int | None]]:
+    """The rows below the header, wherever it is, and the place of each of `_COLUMNS` in them."""
     try:
-        lines = path.read_text("utf-8-sig").strip().splitlines(keepends=True)
-        if lines and lines[0].strip('"').lower().startswith("sep="):
-            del lines[0]
-        separator = max("\t;,", key=re.sub(r'".*?"', "", "".join(lines[:1])).count)
-        rows = [
-            [cell.strip() for cell in row]
-            for row in csv.reader(lines, delimiter=separator, skipinitialspace=True)
-        ]
+        lines = path.read_text("utf-8-sig").splitlines(keepends=True)
+        readers = [csv.reader(lines, delimiter=mark, skipinitialspace=True) for mark in "\t;,"]
+        tables = [[[cell.strip() for cell in row] for row in reader] for reader in readers]
     except (UnicodeDecodeError, csv.Error) as error:
         raise InputError(f'{path.name} is not UTF-8 text: save it as "CSV UTF-8".') from error
-    rows = [row for row in rows if any(row)]
-    titles = [cell.lower().replace("_", " ") for cell in rows[0]] if rows else []
-    columns = {
-        key: next((titles.index(word) for word in words if word in titles), None)
-        for key, words in _COLUMNS.items()
-    }
-    if columns["path"] is not None:
-        del rows[0]
-    elif any(any(row[1:]) for row in rows):
+    tables = [[row for row in table if any(row)] for table in tables]
+    for table in sorted(tables, key=lambda table: -sum(map(len, table[:20]))):
+        for number, row in enumerate(table[:20]):
+            titles = [cell.lower().replace("_", " ") for cell in row]
+            places = [
+                next((titles.index(w) for w in words if w in titles), None) for words in _COLUMNS
+            ]
+            if places[0] is not None:
+                return table[number + 1 :], places
+    if any(any(row[1:]) for table in tables for row in table):
         raise InputError(f"{path.name} has several columns, and none is headed path.")
-    else:
-        columns = {"path": 0, "name": None, "series": None}
+    return max(tables, key=lambda table: sum(map(len, table))), [0, None, None]
+
+
+def _in_list(path: Path) -> list[Case]:
+    rows, columns = _table(path)
     cases = []
     for row in rows:
-        scan, name, series = (
-            row[n] if n is not None and n < len(row) else "" for n in columns.values()
-        )
+        scan, name, series = (row[n] if n is not None and n < len(row) else "" for n in columns)
         if not scan:
             raise InputError(f"A row of {path.name} has no path: {', '.join(filter(None, row))}.")
         # Windows reads either slash, so a list made there works anywhere.

@@ -50,7 +50,5 @@ def prepare_all(cases: dict[str, Labelled], cache: Path) -> int:
         prepare_case(case, cache) for case in tqdm(cases.values(), unit="case", disable=None)
     )
     if count < len(cases):
-        print(
-            f"{len(cases) - count} of {len(cases)} cases label neither vein nor liver, and are left out."
-        )
+        print(f"{len(cases) - count} of {len(cases)} cases label neither vein nor liver: left out.")
     return count

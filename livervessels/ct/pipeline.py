@@ -10,6 +10,7 @@ from livervessels.ct.checks import check_ct
 from livervessels.ct.extent import cut_to_extent, tract_of
 from livervessels.ct.locate import locate, search_box
 from livervessels.ct.models import load_models
+from livervessels.ct.padding import without_padding
 from livervessels.ct.quality import assess
 from livervessels.ct.result import STAGES, TRACT_MARGIN_MM, TREE, PortalResult
 from livervessels.ct.settings import PortalSettings
@@ -39,6 +40,8 @@ def segment_portal(
     settings = settings or PortalSettings()
     clock = StageClock(STAGES, on_stage)
     check_ct(ct)
+    # Reordered, so that the order of a file's axes changes no sum.
+    scan, ct = ct.grid, without_padding(ct.reordered())
     locator, enhancer = load_models(settings)
     predictor = Predictor(settings.device)
 
@@ -68,14 +71,14 @@ def segment_portal(
     branches = named_for(anatomy.tree.branches(mask, anatomy.names), TREE)
 
     clock.advance()
-    on_scan = predictor.run(stages.on_scan_grid, mask, sharp, ct.grid)
+    on_scan = predictor.run(stages.on_scan_grid, mask, sharp, scan)
     whole = tight(with_centerlines(on_scan, branches), 1)
     points = anatomy.tree.points_lps
     vein = cut_to_extent(whole, anatomy.tree, points[anatomy.confluence], points[anatomy.ends])
     if vein.volume_ml() < MIN_VEIN_ML:
         raise not_found
     quality = assess(ct, vein, probability, anatomy, location, roi, gaps[mask.at(gaps)])
-    tract = tract_of(vein, TRACT_MARGIN_MM, ct.grid)
+    tract = tract_of(vein, TRACT_MARGIN_MM, scan)
     findings = {
         "landmarks_lps_mm": anatomy.landmarks(),
         "branching": anatomy.branching,

@@ -126,8 +126,9 @@ def _median_hu(ct: Volume, points_lps: np.ndarray) -> float:
 def _metal_points(ct: Volume, vein: Volume) -> np.ndarray:
     vein = tight(vein)
     around = ct.cropped(vein.grid.bounds.grown(METAL_REACH_MM))
+    scan = vein.grid.around(around.grid.bounds)
     metal = around.with_array(around.array >= METAL_HU).points_lps()
-    return metal[grown(vein, METAL_REACH_MM, ct.grid).at(metal)] if len(metal) else metal
+    return metal[grown(vein, METAL_REACH_MM, scan).at(metal)] if len(metal) else metal
 
 
 def _cut_points(centerline_lps: np.ndarray, field: Grid) -> np.ndarray:

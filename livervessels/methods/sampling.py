@@ -17,7 +17,7 @@ def values_at(volume: Volume, points_lps: np.ndarray, fill: float | None = None)
 
 
 def fine_mask(mask: Volume, box: Box | None = None, spacing_mm: float = 1.0) -> Volume:
-    """`mask`, or its part in `box`, on cubic voxels and without the steps that thick slices leave."""
+    """`mask`, or its part in `box`, on cubic voxels and without the steps of thick slices."""
     grid = Grid.covering(box or tight(mask).grid.bounds.grown(5), spacing_mm)
     to_mask = np.linalg.inv(mask.affine) @ grid.affine
     shares = ndimage.affine_transform(

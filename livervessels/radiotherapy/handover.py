@@ -15,7 +15,7 @@ NO_DICOM = (
 
 @dataclass(frozen=True, eq=False)
 class Handover:
-    """`branches` is a report's table. `dicom` names the files, or a folder, of the scan's series."""
+    """`branches` is a report's table. `dicom` names the files or folder of the scan's series."""
 
     segments: list[Segment]
     branches: list[dict[str, Any]]

@@ -69,7 +69,7 @@ class Target:
         )
 
     def improved(self, moving: Cloud, poses: np.ndarray, tolerance_mm: float) -> np.ndarray:
-        """One Gauss-Newton step on the distances to the matched lines, weighted by their quality."""
+        """One Gauss-Newton step on the distances to the matched lines, weighted by quality."""
         quality, offsets, partners = self.match(moving, poses, tolerance_mm)
         along = self.cloud.directions[partners]
         weights = np.sqrt(quality * importance(moving) + 1e-12)[..., None]

@@ -26,7 +26,7 @@ class Alignment:
     def summary(self) -> str:
         return (
             f"{self.matched_share:.0%} of the ultrasound's centerlines matched, with a residual of "
-            f"{self.residual_mm:.1f} mm. The next best pose scored {self.runner_up:.0%} of this one."
+            f"{self.residual_mm:.1f} mm. The next pose scored {self.runner_up:.0%} of this one."
         )
 
     def write(self, path: Path) -> None:

@@ -62,7 +62,7 @@ def show_branches(
     curves: list["slicer.vtkMRMLMarkupsCurveNode"],
     branches: list[Branch],
 ) -> None:
-    """Turn `curves` into `branches`. One that keeps its points, or else its name, keeps its node."""
+    """Turn `curves` into `branches`. One that keeps its points or its name keeps its node."""
     free = [(curve, branch_of(curve)) for curve in curves]
     chosen: dict[int, slicer.vtkMRMLMarkupsCurveNode] = {}
     for alike in (_same_line, lambda first, second: first.name == second.name):

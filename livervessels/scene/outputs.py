@@ -45,7 +45,7 @@ def add_result(
     enhancement: Volume,
     report: dict[str, Any],
 ) -> Steps[SceneResult]:
-    """Add the nodes beside `source`, in its study and under its transform. If closed, remove them."""
+    """Add the nodes beside `source`, in its study and under its transform: all of them, or none."""
     scene, scan = source.GetScene(), grid_of(source)
     texts = {REPORT: json.dumps(report), MAP: pack_map(enhancement, scan)}
     yield

@@ -22,7 +22,7 @@ _PAIRED_FOLDERS = {"labelsTr": "imagesTr", "label": "img"}
 
 @dataclass(frozen=True)
 class Labelled:
-    """`labels` is a label map, a .seg.nrrd or a folder of masks. With no `meanings`, numbers are ours."""
+    """`labels` is a label map, a .seg.nrrd or a folder of masks. Numbers are ours by default."""
 
     name: str
     modality: str

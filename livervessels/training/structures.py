@@ -1,4 +1,4 @@
-"""The structures that training knows, their label numbers, and the names that data sets give them."""
+"""The structures that training knows, their label numbers, and their names in data sets."""
 
 import re
 

@@ -45,10 +45,10 @@ def files_below(folder: Path) -> list[Path]:
 
 
 def choose_stack(paths: Iterable[Path], series: int | str | None = None) -> Stack:
-    """The one CT volume in these files, or the one that `series` names, as `3` or `3.2`."""
+    """The one CT volume in these files, or the one that `series` names, as `3` or `3_2`."""
     stacks = _named(_stacks(paths))
     chosen = [
-        name for name in stacks if series is None or str(series) in (name, name.split(".")[0])
+        name for name in stacks if series is None or str(series) in (name, name.split("_")[0])
     ]
     if len(chosen) != 1:
         found = ", ".join(f"series {name} ({len(stack)} slices)" for name, stack in stacks.items())
@@ -175,5 +175,5 @@ def _named(stacks: list[Stack]) -> dict[str, Stack]:
     named, seen = {}, Counter[int]()
     for number, stack in sorted(zip(numbers, stacks, strict=True), key=lambda pair: pair[0]):
         seen[number] += 1
-        named[f"{number}.{seen[number]}" if numbers.count(number) > 1 else str(number)] = stack
+        named[f"{number}_{seen[number]}" if numbers.count(number) > 1 else str(number)] = stack
     return named

@@ -34,7 +34,7 @@ class ExportPanel:
         self.status = plain_label()
         self.save_case = button(
             "Save as training case",
-            "Add the volume and its corrected segments to the folder, with no name or header field.",
+            "Add the volume and its corrected segments to the folder, with no header field.",
             lambda: attempt(self._save_case, self.status),
         )
         self.widget = desktop.section("Export")

@@ -13,7 +13,7 @@ POLL_MS = 15
 
 
 class RunPanel:
-    """Polls a run from a timer, so the interface stays live. `finished` may give a sentence to show."""
+    """Polls a run from a timer, so the interface stays live. `finished` may give a message."""
 
     def __init__(
         self, title: str, start: Callable[[], SceneRun], finished: Callable[[Any], str | None]
