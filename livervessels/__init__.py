@@ -1,3 +1,3 @@
 """Liver vessel segmentation. Importing this package loads nothing heavy, so Slicer starts fast."""
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"

@@ -17,6 +17,7 @@ from support import stand_ins, strict_qt
 
 _LOGICS = {
     "SubjectHierarchy": "vtkSlicerSubjectHierarchyModuleLogic",
+    "Data": "vtkSlicerDataModuleLogic",
     "Cameras": "vtkSlicerCamerasModuleLogic",
     "Volumes": "vtkSlicerVolumesLogic",
     "Markups": "vtkSlicerMarkupsLogic",

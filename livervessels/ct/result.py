@@ -78,6 +78,8 @@ def summarise(report: dict[str, Any]) -> str:
         f"Portal vein: {measured['portal_vein_ml']:.1f} ml. "
         f"Whole tree: {measured['portal_tree_ml']:.1f} ml in {count} branch{'es' * (count != 1)}."
     )
+    if "branching" in report:
+        text += f" Branching: {report['branching']}."
     if "contrast_hu" in measured:  # A brought segmentation has none.
         text += f" Vein-to-liver contrast: {measured['contrast_hu']} HU."
     return text + places_sentence(report)

@@ -11,6 +11,7 @@ WALL_LEVEL = 0.45  # Between the tissue around (0) and the lumen (1).
 PULL = 4.0  # In logits, for the whole of that range.
 NOISE = 20.0  # A weaker contrast than this hardly pulls.
 METAL = 450.0  # Near a stent or a fiducial, the edge is not the vessel's.
+_SMOOTHING = 0.8  # Or noise would fray the wall.
 _BLOCK = 3
 
 
@@ -27,7 +28,8 @@ def sharpened(probability: Volume, image: Volume) -> Volume:
         for share in (probability.array, 1 - probability.array)
     )
     contrast = (inside - outside).clip(0)
-    lead = (image.array[unsure] - outside - WALL_LEVEL * contrast) * contrast
+    greys = ndimage.gaussian_filter(image.array, _SMOOTHING, truncate=2.5)[unsure]
+    lead = (greys - outside - WALL_LEVEL * contrast) * contrast
     pull = PULL * (lead / (contrast**2 + NOISE**2)).clip(-0.6, 0.6)
     result = probability.array.copy()
     result[unsure] = special.expit(special.logit(chance) + pull)

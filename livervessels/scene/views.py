@@ -40,6 +40,7 @@ def look_across(volume: "slicer.vtkMRMLVolumeNode", branch: Branch, share: float
         normal /= np.linalg.norm(normal)
         # From the view's last sideways direction, so that the picture does not spin on the way.
         matrix = slicer.util.arrayFromVTKMatrix(views[0].GetSliceToRAS())
+        normal *= np.copysign(1, normal @ np.cross(matrix[:3, 0], matrix[:3, 1]))
         up = max(
             (np.cross(normal, matrix[:3, axis]) * w for axis, w in ((0, 5), (1, 1))),
             key=np.linalg.norm,

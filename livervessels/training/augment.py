@@ -38,6 +38,10 @@ def appearance(
         )
     if random.random() < 0.4:
         image = image + _blurred(liver) * random.uniform(-55, 40)
+    if random.random() < 0.12:  # A fatty liver stays dark, however bright all else is.
+        tissue = _blurred(liver if vein is None else liver * (1 - vein))
+        mean = (image * tissue).sum() / (tissue.sum() + 1)
+        image = image + tissue * (random.uniform(0, 50) - mean)
     if vein is not None and random.random() < 0.08:
         image = _with_thrombus(image, vein, random)
     if random.random() < 0.25:
