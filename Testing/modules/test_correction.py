@@ -254,6 +254,36 @@ def test_painting_that_overwrites_leaves_the_overlapping_segments_whole(
     assert mask_of(node, segment, volume)[stroke.array].all()
 
 
+def test_the_segment_editors_own_undo_takes_a_long_stroke_back(logic, result, volume):
+    node, start = result.segmentation, masks_of(result.segmentation, volume)
+    history = slicer.vtkSegmentationHistory()
+    history.SetSegmentation(node.GetSegmentation())
+    history.SaveState()
+    paint(node, volume, "portal_vein", ball(volume, (-50, -40, -30), 5))
+    logic.correct(result).update()
+    with slicer.util.NodeModify(node):  # Or the views redraw half-way.
+        assert history.RestorePreviousState()
+    logic.correct(result).update()
+    assert same(masks_of(node, volume), start)
+
+
+def test_a_result_from_before_corrections_is_shown_left_alone_and_can_be_traced(
+    panel, result, volume
+):
+    node, start = result.segmentation, masks_of(result.segmentation, volume)
+    for name in ("Drawing", "Map"):
+        node.RemoveAttribute(f"LiverVessels.{name}")
+    node.RemoveNodeReferenceIDs(None)
+    panel.result.setCurrentNode(node)
+    assert "Portal vein: " in panel.summary.text
+    user.click(panel.trace)
+    assert same(masks_of(node, volume), start)
+    assert (
+        dice(mask_of(panel.result.currentNode(), "portal_vein", volume), start["portal_vein"])
+        > 0.93
+    )
+
+
 def test_a_drawn_curve_makes_a_tube_where_nothing_shows(panel, result, volume, scene):
     node = result.segmentation
     panel.result.setCurrentNode(node)

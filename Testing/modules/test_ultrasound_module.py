@@ -9,6 +9,7 @@ from livervessels.scene.correction import correction_of
 from livervessels.scene.markups import branch_of
 from livervessels.scene.outputs import add_volume_node, report_of
 from livervessels.scene.sweeps import sweep_from_sequence, ultrasound_input
+from livervessels.training.dataset import find_cases
 from livervessels.ultrasound.outputs import write_outputs
 from livervessels.ultrasound.result import KINDS
 from livervessels.values.errors import InputError
@@ -191,6 +192,14 @@ def test_a_branch_switches_kind_with_its_voxels_and_comes_back_by_two_clicks(pan
     lost = portal & ~veins(result)[0]
     correction.connect(*flip_points(branches[number].points_lps[[0, -1]]))
     assert lost.sum() > 500 and veins(result)[0][lost].mean() > 0.85
+
+
+def test_a_saved_case_holds_both_kinds_and_the_liver(module, result, ultrasound, tmp_path):
+    module.HepaticUSVesselsLogic().save_training_case(result, tmp_path)
+    (case,) = find_cases([tmp_path], "ultrasound").values()
+    labels = case.read()[1].array
+    assert np.array_equal([labels == 1, labels == 2], veins(result))
+    assert dice(labels == 3, ultrasound[1].array == 3) > 0.8
 
 
 def test_align_lays_the_result_on_the_preoperative_veins(

@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor, wait
 from typing import TypeVar
 
 T = TypeVar("T")
-_HEAD_START_S = 0.4  # Enough to refuse most bad files without loading torch at all.
+_HEAD_START_S = 0.1  # Enough to refuse a mistyped path without loading torch at all.
 
 
 def read_beside_import(read: Callable[[], T], module: str) -> T:

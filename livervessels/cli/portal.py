@@ -7,7 +7,6 @@ import numpy as np
 
 from livervessels.cli.loading import read_beside_import
 from livervessels.cli.options import add_output, add_series, add_settings, announce, settings_from
-from livervessels.ct.checks import check_ct
 from livervessels.ct.result import OUTPUTS, summarise
 from livervessels.ct.settings import PortalSettings
 from livervessels.values.atomic import check_free
@@ -39,7 +38,6 @@ def run(options: Namespace) -> None:
         first, second = np.reshape(options.roi, (2, 3))
         roi = Grid.of_box((first + second) / 2, np.diag(second - first))
     ct = read_beside_import(lambda: read_volume(options.ct, options.series), "torch")
-    check_ct(ct)  # Refuses before torch has to load.
 
     from livervessels.ct.outputs import write_outputs
     from livervessels.ct.pipeline import segment_portal

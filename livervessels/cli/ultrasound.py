@@ -3,8 +3,8 @@
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
+from livervessels.cli.loading import read_beside_import
 from livervessels.cli.options import add_config, add_output, add_settings, announce, settings_from
-from livervessels.ultrasound.checks import check_volume
 from livervessels.ultrasound.result import COMPOUNDED, OUTPUTS, summarise
 from livervessels.ultrasound.settings import UltrasoundSettings
 from livervessels.values.atomic import check_free
@@ -28,10 +28,8 @@ def run(options: Namespace) -> None:
     from livervessels.values.plus_files import read_ultrasound
 
     settings = settings_from(options, UltrasoundSettings)
-    source = read_ultrasound(options.source, read_config(options.config))
-    # Both before torch has to load.
-    if isinstance(source, Volume):
-        check_volume(source)
+    config = read_config(options.config)
+    source = read_beside_import(lambda: read_ultrasound(options.source, config), "torch")
     if not options.overwrite:
         check_free(options.output, OUTPUTS + (() if isinstance(source, Volume) else (COMPOUNDED,)))
 

@@ -21,19 +21,19 @@ from livervessels.values.drawing import Drawing, unpack_drawing, unpack_map
 from livervessels.values.errors import InputError
 from livervessels.values.frames import flip_points
 from livervessels.values.tree import Branch, fresh_names, named_for, renamed
-from livervessels.values.volume import Grid
+from livervessels.values.volume import Grid, Volume
 
 if TYPE_CHECKING:
     from livervessels.editing.lumen import Evidence
 
 UNDO_STEPS = 100
-_KEPT = "_livervessels_correction"
+_kept: dict["slicer.vtkMRMLSegmentationNode", "Correction"] = {}
 
 
 def is_correctable(node: "slicer.vtkMRMLSegmentationNode") -> bool:
     """A copy of a result has its attributes but none of its references."""
     return bool(node.GetAttribute(DRAWING)) and bool(
-        node.GetNodeReferenceID(VOLUME) or markups.curves_of(node) or hasattr(node, _KEPT)
+        node.GetNodeReferenceID(VOLUME) or markups.curves_of(node) or node in _kept
     )
 
 
@@ -41,9 +41,12 @@ def correction_of(result: "SceneResult | slicer.vtkMRMLSegmentationNode") -> "Co
     node = result.segmentation if isinstance(result, SceneResult) else result
     if not isinstance(node, slicer.vtkMRMLSegmentationNode) or not is_correctable(node):
         raise InputError("Choose a result, or trace this segmentation's centerlines first.")
-    if not hasattr(node, _KEPT):
-        setattr(node, _KEPT, Correction(node))
-    return getattr(node, _KEPT)
+    return _kept.setdefault(node, Correction(node))
+
+
+def forget_deleted() -> None:
+    for node in [node for node in _kept if node.GetScene() is None]:
+        del _kept[node]
 
 
 class Correction:
@@ -54,7 +57,7 @@ class Correction:
         self.undone, self.done = list[Snapshot](), deque[Snapshot](maxlen=UNDO_STEPS)
         self.followed: object = None  # The ledger's signature when edits were last looked for,
         self.problem = ""  # and why they could not be followed, if so.
-        self._evidence: tuple[bytes, Evidence] | None = None
+        self._map: tuple[bytes, Volume] | None = None
 
     @property
     def result(self) -> SceneResult:
@@ -87,7 +90,7 @@ class Correction:
             own.to_index(flip_points(np.array([first_ras, second_ras]))),
             Lines.of(drawing.branches),
         )
-        points = find_path(clicks, known, self._evidence_now())
+        points = find_path(clicks, known, self._evidence())
         segment = next(name for name in (TREE, *NAMES) if name in drawing.masks)
         if drawing.branches:
             gaps, nearest = known.search.query(points[[0, -1]])
@@ -156,7 +159,7 @@ class Correction:
     def _commit(self, wanted: Drawing, seen: Drawing) -> None:
         from livervessels.editing.follow import follow
 
-        self._write(follow(self.ledger.drawing, wanted, self._evidence_now()), seen)
+        self._write(follow(self.ledger.drawing, wanted, self._evidence()), seen)
 
     def _write(self, drawing: Drawing, seen: Drawing) -> None:
         from livervessels.editing.findings import corrected_report
@@ -174,14 +177,14 @@ class Correction:
             drawing, report = source.pop()
             self.ledger.write(unpack_drawing(drawing, self.ledger.scan), json.loads(report), seen)
 
-    def _evidence_now(self) -> "Evidence":
+    def _evidence(self) -> "Evidence":
         from livervessels.editing.lumen import Evidence
 
         image = volume_from_node(self.ledger.volume, "a volume", rgb_is_grey=True)
-        if self._evidence is None or self._evidence[0] != image.affine.tobytes():
+        if self._map is None or self._map[0] != image.affine.tobytes():
             kept = unpack_map(self.segmentation.GetAttribute(MAP), image.grid)
-            self._evidence = image.affine.tobytes(), Evidence(image, kept)
-        return replace(self._evidence[1], image=image)
+            self._map = image.affine.tobytes(), kept
+        return Evidence(image, self._map[1])
 
     def _own(self, curve: "slicer.vtkMRMLMarkupsCurveNode") -> "slicer.vtkMRMLMarkupsCurveNode":
         if curve not in self.ledger.curves:

@@ -7,7 +7,7 @@ import slicer
 import slicer.util
 
 from livervessels.ct.result import TRACT
-from livervessels.scene.correction import Correction, correction_of, is_correctable
+from livervessels.scene.correction import Correction, correction_of, forget_deleted, is_correctable
 from livervessels.scene.radii import follow_loaded_curves
 from livervessels.values.errors import InputError
 
@@ -38,6 +38,7 @@ def is_busy() -> bool:
 
 def _tick() -> None:
     if not is_busy():
+        forget_deleted()
         for node in slicer.util.getNodesByClass("vtkMRMLSegmentationNode"):
             if is_correctable(node):
                 if _unloaded:
