@@ -204,7 +204,7 @@ def test_the_locator_trains_on_scans_with_only_a_liver(cache, tmp_path):
 
 
 @needs_data
-@pytest.mark.parametrize(("method", "target"), [("unet", 0.85), ("triplanar", 0.78)])
+@pytest.mark.parametrize(("method", "target"), [("unet", 0.875), ("triplanar", 0.78)])
 def test_the_shipped_weights_reach_their_box_dice_on_unseen_patients(capsys, method, target):
     cuts = ROOT / "Testing/data/cut_points.json"
     assert run("evaluate", DATA / "ct/labelled", "--cuts", cuts, "--method", method) == 0

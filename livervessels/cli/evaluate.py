@@ -25,7 +25,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     )
     parser.add_argument("--ablation", action="store_true", help="also measure after each stage")
     parser.add_argument(
-        "--stress", action="store_true", help="also measure with other contrast, and with metal"
+        "--stress", action="store_true", help="also measure on harder versions of each scan"
     )
     parser.add_argument(
         "--seen", action="store_true", help="use the training patients instead, to fit settings"

@@ -86,10 +86,8 @@ class Correction:
         from livervessels.editing.path import find_path
 
         drawing, own = self.update(), Grid((1, 1, 1), between_frames(self.segmentation, None))
-        clicks, known = (
-            own.to_index(flip_points(np.array([first_ras, second_ras]))),
-            Lines.of(drawing.branches),
-        )
+        clicks = own.to_index(flip_points(np.array([first_ras, second_ras])))
+        known = Lines.of(drawing.branches)
         points = find_path(clicks, known, self._evidence())
         segment = next(name for name in (TREE, *NAMES) if name in drawing.masks)
         if drawing.branches:

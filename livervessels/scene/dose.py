@@ -83,5 +83,7 @@ def _add_chart(result: "slicer.vtkMRMLSegmentationNode") -> "slicer.vtkMRMLPlotC
         series.SetMarkerStyle(series.MarkerStyleNone if is_line else series.MarkerStyleDiamond)
         series.SetColor((0.1, 0.55, 0.1) if is_line else (0.85, 0.1, 0.1))
         chart.AddAndObservePlotSeriesNodeID(series.GetID())
+        for node in (table, series, chart):  # In a reopened scene, nothing would keep it current.
+            node.SetSaveWithScene(False)
     result.SetNodeReferenceID(CHART, chart.GetID())
     return chart

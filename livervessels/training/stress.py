@@ -11,6 +11,7 @@ from livervessels.training.reference import Reference
 from livervessels.values.volume import Box, Grid, Volume
 
 _SPACING_MM = 1.0
+_NOISE_HU, _CLOT_HU = 40, 50
 
 
 def harder_scans(ct: Volume, reference: Reference) -> Iterator[tuple[str, Volume]]:
@@ -20,6 +21,17 @@ def harder_scans(ct: Volume, reference: Reference) -> Iterator[tuple[str, Volume
     yield "half contrast", ct.with_array(ct.array - iodine / 2)
     yield "double contrast", ct.with_array(ct.array + iodine)
     yield "metal", ct.with_array(ct.array + _metal(reference.vein).array)
+    noise = np.random.default_rng(0).standard_normal(ct.array.shape, np.float32)
+    yield "noise", ct.with_array(ct.array + _NOISE_HU * noise)
+    yield "thrombus", ct.with_array(ct.array + _middle_third(reference.vein) * (_CLOT_HU - smooth))
+
+
+def _middle_third(vein: Volume) -> np.ndarray:
+    """The share of each voxel that lies in the vein, half-way from its right end to its left."""
+    across, part = vein.points_lps()[:, 0], np.zeros(vein.array.shape, np.float32)
+    low, high = np.percentile(across, [33, 67])
+    part[vein.array] = (low <= across) & (across <= high)
+    return np.asarray(ndimage.gaussian_filter(part, 0.6 / vein.grid.spacing_mm))
 
 
 def _metal(vein: Volume) -> Volume:

@@ -24,7 +24,7 @@ def read_nifti(path: Path, rgb_is_grey: bool) -> Volume:
     try:
         with nibabel.imageglobals.LoggingOutputSuppressor():
             return _read(path, rgb_is_grey)
-    except (ImageFileError, HeaderDataError, isal_zlib.IsalError) as error:
+    except (ImageFileError, HeaderDataError, isal_zlib.IsalError) as error:  # type: ignore[misc]
         raise ValueError from error
 
 
