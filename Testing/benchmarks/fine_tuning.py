@@ -27,6 +27,7 @@ from livervessels.ultrasound.settings import UltrasoundSettings
 from livervessels.values.itk import write_itk
 
 VOXEL_MM = 0.9
+SEED = 8  # The recipe was set on seed 7.
 
 
 def other_scanner(image, random):
@@ -42,7 +43,7 @@ def simulate(cache, folder):
     known = shipped_model("us_unet").training["patients"]
     livers = [liver for liver in read_livers(cache) if liver.patient not in known]
     for number in range(15):
-        random = np.random.default_rng([7, number])
+        random = np.random.default_rng([SEED, number])
         liver = livers[number % 3] if number < 5 else livers[3 + number % (len(livers) - 3)]
         body = random_body(liver, livers, torch.device("cpu"), random)
         scan = simulate_scan(body, random, "convex", False, voxel_mm=VOXEL_MM, severity=0.5)

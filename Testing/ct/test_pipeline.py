@@ -121,10 +121,23 @@ def test_other_hospitals_scans_give_one_bright_forked_vein(name):
 
 
 @needs_data
-def test_the_wrong_phase_is_refused():
+def test_the_wrong_phase_carries_a_warning():
     ct = read_volume(DATA / "ct/unlabelled/hcc002_arterial/ct.nii.gz")
-    with pytest.raises(InputError, match="vein"):
-        segment_portal(ct)
+    assert "portal-phase scan is more reliable" in segment_portal(ct).report["warnings"][0]
+
+
+def test_an_unsure_contour_as_bright_as_an_artery_is_refused(phantom, monkeypatch):
+    predict = Predictor.predict
+
+    def unsure(self, model, image):
+        maps = predict(self, model, image)
+        return maps | {
+            name: m.with_array(0.8 * m.array) for name, m in maps.items() if name == "vein"
+        }
+
+    monkeypatch.setattr(Predictor, "predict", unsure)
+    with pytest.raises(InputError, match="portal-phase"):
+        segment_portal(phantom.ct.with_array(phantom.ct.array + 150 * phantom.portal.array))
 
 
 @needs_data

@@ -96,6 +96,11 @@ def train(
         losses.append(loss.detach())
         seconds = team.leaders(time.monotonic() - began, device)
         share = max(step / recipe.steps, seconds / 60 / run.minutes)
+        if share >= 1 and run.start and recipe.kept_start:
+            for weight, first in zip(
+                network.parameters(), run.start.network.parameters(), strict=True
+            ):
+                weight.data.lerp_(first.data.to(device), recipe.kept_start)
         if step % (CHECKPOINT_STEPS * (4 if device.type == "cuda" else 1)) == 0 or share >= 1:
             mean = float(torch.stack(losses).mean())
             history.append({"step": step, "loss": mean, "share": share, "seconds": seconds})

@@ -33,6 +33,8 @@ class Recipe:
     any_pose: float = 0.0  # and the share of patches that lie in any direction.
     patches_a_scan: int = 14  # How many patches each simulated scan yields.
     warm_up_steps: int = 100
+    # At the end, this share of the starting weights is mixed back in: few cases teach too narrowly.
+    kept_start: float = 0.0
     scan_share: float = 1.0  # How much of a probe's width and sweep is simulated.
 
 
@@ -166,11 +168,17 @@ def tuning_recipe(spec: ModelSpec) -> Recipe:
     """A short, gentle run on a few of a site's own cases. Batch statistics stay as they are."""
     if spec.role == "ultrasound":
         # Smaller patches hide too much context, and bring false veins.
-        base = replace(_US_UNET, view="recorded", patch=(80, 96, 80), batch=1, any_pose=0.05)
+        base = replace(_US_UNET, view="recorded", patch=(80, 96, 80), batch=1, any_pose=0.3)
     elif spec.role == "ct-locator":
         base = RECIPES["locator-refine"]
     else:
         base = RECIPES["triplanar" if spec.architecture == "triplanar" else "unet-refine"]
     return replace(
-        base, spec=spec, steps=3000, learning_rate=8e-4, warm_up_steps=30, freeze_norm_after=0
+        base,
+        spec=spec,
+        steps=3000,
+        learning_rate=8e-4,
+        warm_up_steps=30,
+        kept_start=0.35,
+        freeze_norm_after=0,
     )
