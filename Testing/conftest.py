@@ -4,7 +4,10 @@ from livervessels.ct.pipeline import segment_portal
 from livervessels.simulation.abdomen import simulate_abdomen
 from livervessels.simulation.ultrasound_phantom import phantom_scan
 from livervessels.ultrasound.pipeline import segment_vessels
+from livervessels.values.process import tune_process
 from support.sweeps import sweep_through
+
+tune_process()  # Its large pages take a third off every network run.
 
 
 @pytest.fixture(scope="session")

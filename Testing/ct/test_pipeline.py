@@ -164,6 +164,11 @@ def test_a_short_gap_is_bridged_reported_and_listed_for_review(
         return maps
 
     monkeypatch.setattr(Predictor, "predict", with_a_gap)
+    # Where the image itself closes the gap, it is still a place to review.
+    (healed, *_) = segment_portal(phantom.ct).report["places_to_review"]
+    assert np.linalg.norm(healed["lps_mm"] - gap) < 7
+
+    monkeypatch.setattr("livervessels.ct.stages.sharpened", lambda probability, _: probability)
     result = segment_portal(phantom.ct)
     assert result.tree.volume_ml() > 0.93 * phantom_result.tree.volume_ml()
     assert result.report["measurements"]["bridged_gaps"] == 1
