@@ -170,7 +170,7 @@ def test_a_short_gap_is_bridged_reported_and_listed_for_review(
 
     monkeypatch.setattr("livervessels.ct.stages.sharpened", lambda probability, _: probability)
     result = segment_portal(phantom.ct)
-    assert result.tree.volume_ml() > 0.93 * phantom_result.tree.volume_ml()
+    assert result.tree.at(np.array([(-36, -5, 13), (-29, 23, -4)])).all()  # Both veins beyond it.
     assert result.report["measurements"]["bridged_gaps"] == 1
     assert any("bridged" in warning for warning in result.report["warnings"])
     place = result.report["places_to_review"][0]

@@ -188,3 +188,19 @@ def test_a_corrected_file_is_never_passed_over(saved, phantom, phantom_result, t
     assert (
         run("export", folder / "segmentation.seg.nrrd", "--ct", saved / "ct", "-o", tmp_path) == 0
     )
+
+
+def test_odd_patient_fields_are_exported_and_never_printed(
+    awkward, tmp_path, capfd, caplog, recwarn
+):
+    write_dicom(
+        awkward.with_array(awkward.array.astype("i2")),
+        tmp_path / "ct",
+        PatientName="Secret",
+        PatientSex="U",
+    )
+    export(handover(awkward, tmp_path / "ct"), tmp_path)
+    assert pydicom.dcmread(tmp_path / "seg.dcm").PatientName == "Secret"
+    assert "Secret" not in str(
+        [capfd.readouterr(), caplog.text, *(caught.message for caught in recwarn)]
+    )

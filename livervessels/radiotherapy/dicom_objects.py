@@ -154,6 +154,8 @@ def _completed(stack: Stack) -> list[Dataset]:
     for frame in stack:
         for keyword in _PRESENT.split():
             frame.header.setdefault(keyword, "")
+        if frame.header.PatientSex not in ("M", "F", "O"):  # Some archives write U.
+            frame.header.PatientSex = ""
         if not frame.header.get("SliceThickness"):
             frame.header.SliceThickness = f"{thickness:.4f}"
     return [frame.header for frame in stack]

@@ -1,5 +1,6 @@
 """The whole export job. The command line and the worker both call `export`."""
 
+import io
 from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
@@ -9,7 +10,9 @@ from livervessels.methods.surface import write_stl
 from livervessels.radiotherapy.handover import FORMATS, NO_DICOM, Handover
 from livervessels.values.atomic import check_free, replacing_all
 from livervessels.values.errors import InputError
+from livervessels.values.image_files import quiet
 from livervessels.values.progress import StageClock
+from livervessels.values.segment import Segment
 from livervessels.values.tables import write_csv
 
 
@@ -29,16 +32,10 @@ def export(
         raise InputError("Every segment is empty, so there is nothing to export.")
     writers: dict[str, Callable[[Path], Any]] = {}
     if {"rtstruct", "seg"} & set(formats):
-        from livervessels.radiotherapy.dicom_objects import segmentation, structure_set
-        from livervessels.radiotherapy.source import source_stack
-
-        if not handover.dicom:
-            raise InputError(NO_DICOM)
-        stack = source_stack(list(map(Path, handover.dicom)), handover.series, handover.scan)
-        for name, make in (("rtstruct", structure_set), ("seg", segmentation)):
-            if name in formats:
-                made = make(segments, stack, handover.corrected)
-                writers[f"{name}.dcm"] = partial(made.save_as, enforce_file_format=True)
+        writers |= {
+            name: partial(Path.write_bytes, data=data)
+            for name, data in _dicom(handover, segments, formats)
+        }
     if "stl" in formats:
         writers |= {f"{segment.id}.stl": partial(write_stl, segment.mask) for segment in segments}
     if "csv" in formats:
@@ -51,3 +48,30 @@ def export(
         for write, draft in zip(writers.values(), drafts, strict=True):
             write(draft)
     return list(writers)
+
+
+def _dicom(
+    handover: Handover, segments: list[Segment], formats: Sequence[str]
+) -> list[tuple[str, bytes]]:
+    from livervessels.radiotherapy.dicom_objects import segmentation, structure_set
+    from livervessels.radiotherapy.source import source_stack
+
+    if not handover.dicom:
+        raise InputError(NO_DICOM)
+    stack, files = source_stack(list(map(Path, handover.dicom)), handover.series, handover.scan), []
+    for name, make in (("rtstruct", structure_set), ("seg", segmentation)):
+        if name in formats:
+            file = io.BytesIO()
+            try:
+                with quiet():
+                    make(segments, stack, handover.corrected).save_as(
+                        file, enforce_file_format=True
+                    )
+            except InputError:
+                raise
+            except ValueError:  # Its text may quote the patient's details.
+                raise InputError(
+                    "The series has a field, such as a date, with a value that DICOM forbids."
+                ) from None
+            files.append((f"{name}.dcm", file.getvalue()))
+    return files

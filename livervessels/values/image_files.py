@@ -1,5 +1,6 @@
 """Reading and writing a scan in any supported format. Each format's library loads when needed."""
 
+import logging
 import os
 import sys
 import warnings
@@ -34,7 +35,7 @@ def reading(path: Path) -> Iterator[None]:
     if not path.exists():
         raise InputError(f"{path} does not exist.")
     try:
-        with _quiet():
+        with quiet():
             yield
     except InputError:
         raise
@@ -47,10 +48,11 @@ def reading(path: Path) -> Iterator[None]:
 
 
 @contextmanager
-def _quiet() -> Iterator[None]:
-    """Readers print their complaints, with file names and header fields, to standard error."""
+def quiet() -> Iterator[None]:
+    """Libraries print and log their complaints, with file names and a patient's header fields."""
     sys.stderr.flush()
-    kept = os.dup(2)
+    kept, level = os.dup(2), logging.root.manager.disable
+    logging.disable(logging.WARNING)
     try:
         with Path(os.devnull).open("wb") as nowhere, warnings.catch_warnings(action="ignore"):
             os.dup2(nowhere.fileno(), 2)
@@ -58,6 +60,7 @@ def _quiet() -> Iterator[None]:
     finally:
         os.dup2(kept, 2)
         os.close(kept)
+        logging.disable(level)
 
 
 def read_volume(
