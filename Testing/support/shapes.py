@@ -5,7 +5,7 @@ import pydicom
 from pydicom.uid import CTImageStorage, EnhancedCTImageStorage, ExplicitVRLittleEndian, generate_uid
 
 from livervessels.simulation.vessels import depth_inside
-from livervessels.values.tree import arc_lengths
+from livervessels.values.tree import arc_lengths, points_at
 from livervessels.values.volume import Box, Grid, Volume
 
 
@@ -92,4 +92,4 @@ def points_along(points, step_mm):
     """A polyline's own points, and more between them, at most `step_mm` apart."""
     arc = arc_lengths(points)
     places = np.union1d(arc, np.arange(0, arc[-1], step_mm))
-    return np.stack([np.interp(places, arc, axis) for axis in points.T], axis=1)
+    return points_at(points, places)

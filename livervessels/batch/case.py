@@ -12,7 +12,7 @@ from livervessels.ct.settings import PortalSettings
 from livervessels.ultrasound.settings import UltrasoundSettings
 from livervessels.values.atomic import DRAFT, replacing_all
 from livervessels.values.errors import InputError
-from livervessels.values.image_files import reading
+from livervessels.values.image_files import files_below, reading
 from livervessels.values.settings import Settings
 
 RECEIPT = "case.json"
@@ -24,7 +24,7 @@ def fingerprint(path: Path, series: str | None, settings: Settings, config: str)
     chosen = asdict(settings) | {"series": series, "device": "", "model": ""}
     digest = hashlib.sha256(json.dumps(chosen).encode())
     with reading(path):
-        files = sorted(filter(Path.is_file, path.rglob("*"))) if path.is_dir() else [path]
+        files = files_below(path) if path.is_dir() else [path]
         if path.suffix.lower() in (".mhd", ".nhdr"):  # The voxels lie beside the header.
             files = sorted(
                 file for file in path.parent.iterdir() if file.name.startswith(f"{path.stem}.")

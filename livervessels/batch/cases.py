@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from livervessels.values.errors import InputError
-from livervessels.values.image_files import image_stem
+from livervessels.values.image_files import files_below, image_stem
 
 _COLUMNS = (  # The titles of the path, the name and the series.
     ("path", "file", "filename", "file name", "folder", "scan", "image", "ct", "input"),
@@ -40,7 +40,7 @@ def find_cases(source: Path, output: Path) -> list[Case]:
 
 def _in_folder(folder: Path, output: Path) -> list[Case]:
     """Each image file at any depth, and each top folder with none, which is taken for DICOM."""
-    from livervessels.values.dicom_stacks import files_below, read_header
+    from livervessels.values.dicom_stacks import read_header
 
     if folder.is_relative_to(output):
         raise InputError("The output folder must not hold the cohort.")

@@ -105,11 +105,12 @@ def assess(
 def _places(suspects: dict[str, np.ndarray], anatomy: Anatomy) -> list[dict[str, Any]]:
     """Points of the centerline, well apart, beside each kind of suspect in turn."""
     points = anatomy.tree.points_lps
+    search = KDTree(points)
     return chosen_places(
         [
             (reason, anatomy.names[node], points[node])
             for reason, suspect in suspects.items()
-            for node in dict.fromkeys(KDTree(points).query(suspect)[1].tolist())
+            for node in dict.fromkeys(search.query(suspect)[1].tolist())
         ]
     )
 

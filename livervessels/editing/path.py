@@ -6,10 +6,10 @@ from scipy.sparse.csgraph import dijkstra
 
 from livervessels.editing.lines import Lines
 from livervessels.editing.lumen import Evidence
-from livervessels.methods.masks import numbered, voxel_graph
+from livervessels.methods.masks import numbered, voxel_graph, way_home
 from livervessels.methods.sampling import values_at
 from livervessels.values.errors import InputError
-from livervessels.values.tree import arc_lengths
+from livervessels.values.tree import arc_lengths, points_at
 from livervessels.values.volume import Box, Grid
 
 MAX_LENGTH_MM = 250.0
@@ -35,15 +35,11 @@ def find_path(clicks_lps: np.ndarray, known: Lines, evidence: Evidence) -> np.nd
     edges = voxel_graph(np.pad(open_, 1), grid.affine[:3, :3])
     edges.data *= costs[edges.row] + costs[edges.col]
     first, last = numbered(open_)[tuple(np.rint(grid.to_index(clicks_lps)).astype(int).T)]
-    previous = dijkstra(edges, False, last, True)[1]
-    nodes = [first]
-    while nodes[-1] != last:
-        nodes.append(previous[nodes[-1]])
+    nodes = way_home(first, dijkstra(edges, False, last, True)[1])
     line = ndimage.gaussian_filter1d(centres[open_][nodes], 2 / spacing, axis=0, mode="nearest")
     line = _new_part(np.vstack([clicks_lps[0], line[1:-1], clicks_lps[1]]), known)
-    arc = arc_lengths(line)
-    places = np.linspace(0, arc[-1], int(arc[-1] / CONTROL_STEP_MM) + 2)
-    return np.column_stack([np.interp(places, arc, axis) for axis in line.T])
+    length = arc_lengths(line)[-1]
+    return points_at(line, np.linspace(0, length, int(length / CONTROL_STEP_MM) + 2))
 
 
 def _costs(

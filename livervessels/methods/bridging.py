@@ -4,7 +4,7 @@ import numpy as np
 from scipy import ndimage, sparse
 from scipy.sparse.csgraph import dijkstra, minimum_spanning_tree
 
-from livervessels.methods.masks import components, dilated, eroded, voxel_graph
+from livervessels.methods.masks import components, dilated, eroded, voxel_graph, way_home
 from livervessels.values.tree import arc_lengths
 from livervessels.values.volume import Volume
 
@@ -32,7 +32,7 @@ def find_bridges(mask: Volume, probability: np.ndarray, longest_mm: float) -> li
     order = np.argsort(totals, kind="stable")
     paths, prices = {}, sparse.lil_array((count + 1, count + 1))
     for best in order[np.unique(pairs[:, order], axis=1, return_index=True)[1]]:
-        there, back = (_way_home(ends[meet[best]], previous) for ends in (edges.row, edges.col))
+        there, back = (way_home(ends[meet[best]], previous) for ends in (edges.row, edges.col))
         path = voxels[there[::-1] + back]
         if arc_lengths(mask.grid.to_lps(path))[-1] <= longest_mm:
             pair = tuple(pairs[:, best].tolist())
@@ -50,10 +50,3 @@ def bridge_mask(paths: list[np.ndarray], shape: tuple[int, ...]) -> np.ndarray:
         line[tuple((path - [part.start for part in window]).T)] = True
         mask[window] |= ndimage.binary_dilation(line)
     return mask
-
-
-def _way_home(node: int, previous: np.ndarray) -> list[int]:
-    way = [int(node)]
-    while previous[way[-1]] >= 0:
-        way.append(int(previous[way[-1]]))
-    return way

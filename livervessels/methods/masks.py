@@ -95,6 +95,14 @@ def voxel_graph(mask: np.ndarray, axes: np.ndarray) -> sparse.coo_array:
     return sparse.coo_array((np.concatenate(lengths), ends), shape=(numbers.max() + 1,) * 2)
 
 
+def way_home(node: int, previous: np.ndarray) -> list[int]:
+    """From `node` to the source of a search, by the predecessors that it gave."""
+    way = [int(node)]
+    while previous[way[-1]] >= 0:
+        way.append(int(previous[way[-1]]))
+    return way
+
+
 def in_vessel(gaps_mm: np.ndarray, radii_mm: np.ndarray, nearest_mm: np.ndarray) -> np.ndarray:
     """Whether voxels belong to a centerline `gaps_mm` away, when any other is `nearest_mm` away.
 

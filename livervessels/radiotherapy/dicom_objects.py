@@ -17,7 +17,7 @@ from livervessels.radiotherapy.source import on_slice
 from livervessels.values.dicom_stacks import Frame, Stack
 from livervessels.values.errors import InputError
 from livervessels.values.segment import Segment
-from livervessels.values.volume import Grid
+from livervessels.values.volume import mapped
 
 # TG-263 has the vein, marks a local variant with a caret, and has no name for the tract.
 NAMES = {VEIN: "V_Portal", TREE: "V_Portal^Tree", TRACT: "cHBT"}
@@ -189,7 +189,7 @@ def _image(frame: Frame, whole: bool = False) -> Dataset:
 def _contours(segment: Segment, frame: Frame) -> list[Dataset]:
     contours = []
     for polygon in polygons(on_slice(segment.mask, frame)):
-        points = Grid((1, 1, 1), frame.affine).to_lps(np.pad(polygon, ((0, 0), (1, 0))))
+        points = mapped(np.pad(polygon, ((0, 0), (1, 0))), frame.affine)
         contours.append(
             _item(
                 ContourImageSequence=[_image(frame)],

@@ -5,9 +5,9 @@ from pathlib import Path
 import numpy as np
 
 from livervessels.values.dicom import stack_grid
-from livervessels.values.dicom_stacks import Frame, Stack, choose_stack, files_below
+from livervessels.values.dicom_stacks import Frame, Stack, choose_stack
 from livervessels.values.errors import InputError
-from livervessels.values.image_files import reading
+from livervessels.values.image_files import files_below, reading
 from livervessels.values.volume import Box, Grid, Volume
 
 

@@ -39,10 +39,10 @@ def kinds_of(names: list[str]) -> list[int | None]:
 
 def read_veins(path: Path) -> Veins:
     """A .seg.nrrd by its segments' names, or a label map."""
-    from livervessels.values.image_files import read_volume
+    from livervessels.values.image_files import is_segmentation, read_volume
     from livervessels.values.slicer_files import read_segmentation
 
-    if path.name.lower().endswith(".seg.nrrd"):
+    if is_segmentation(path):
         masks = read_segmentation(path)
         kinds = kinds_of([name for _, name in masks])
         return [(kind, mask) for kind, mask in zip(kinds, masks.values(), strict=True) if kind]

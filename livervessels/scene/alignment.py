@@ -13,6 +13,7 @@ from livervessels.scene.outputs import VOLUME
 from livervessels.scene.views import centre_views
 from livervessels.values.errors import InputError
 from livervessels.values.frames import RAS_TO_LPS, flip_points
+from livervessels.values.volume import mapped
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,9 +33,7 @@ def landmark_pair(
             "The landmarks must be two points: in the ultrasound, then in the other scan."
         )
     frames = between_frames(node, result), between_frames(node, None)
-    return np.array(
-        [(frame @ [*point, 1])[:3] for frame, point in zip(frames, points, strict=True)]
-    )
+    return np.array(list(map(mapped, points, frames)))
 
 
 def apply_alignment(

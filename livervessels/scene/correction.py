@@ -21,7 +21,7 @@ from livervessels.values.drawing import Drawing, unpack_drawing, unpack_map
 from livervessels.values.errors import InputError
 from livervessels.values.frames import flip_points
 from livervessels.values.tree import Branch, fresh_names, named_for, renamed
-from livervessels.values.volume import Grid, Volume
+from livervessels.values.volume import Volume, mapped
 
 if TYPE_CHECKING:
     from livervessels.editing.lumen import Evidence
@@ -85,8 +85,8 @@ class Correction:
         from livervessels.editing.lines import Lines
         from livervessels.editing.path import find_path
 
-        drawing, own = self.update(), Grid((1, 1, 1), between_frames(self.segmentation, None))
-        clicks = own.to_index(flip_points(np.array([first_ras, second_ras])))
+        drawing, to_own = self.update(), np.linalg.inv(between_frames(self.segmentation, None))
+        clicks = mapped(flip_points(np.array([first_ras, second_ras])), to_own)
         known = Lines.of(drawing.branches)
         points = find_path(clicks, known, self._evidence())
         segment = next(name for name in (TREE, *NAMES) if name in drawing.masks)

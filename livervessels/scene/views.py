@@ -6,7 +6,7 @@ import slicer.util
 
 from livervessels.scene.nodes import between_frames
 from livervessels.values.frames import flip_points
-from livervessels.values.tree import Branch, arc_lengths
+from livervessels.values.tree import Branch, points_at
 
 _CAMERA_DISTANCE_MM = 350
 
@@ -29,11 +29,8 @@ def centre_views(volume: "slicer.vtkMRMLVolumeNode", point_lps: list[float]) -> 
 
 def look_across(volume: "slicer.vtkMRMLVolumeNode", branch: Branch, share: float) -> None:
     """Centre the views part of the way along a branch, with the first slice view across it."""
-    arc = arc_lengths(branch.points_lps)
-    places = share * arc[-1] + np.array([-2.0, 0, 2])
-    behind, here, ahead = np.column_stack(
-        [np.interp(places, arc, axis) for axis in branch.points_lps.T]
-    )
+    places = share * branch.length_mm + np.array([-2.0, 0, 2])
+    behind, here, ahead = points_at(branch.points_lps, places)
     normal = flip_points(between_frames(volume, None)[:3, :3] @ (ahead - behind))
     views = slicer.util.getNodesByClass("vtkMRMLSliceNode", volume.GetScene())
     if views and normal.any():

@@ -11,7 +11,7 @@ import numpy as np
 from livervessels.training.structures import LIVER, NUMBERS, TUMOUR, structure_named
 from livervessels.values.atomic import DRAFT
 from livervessels.values.errors import InputError
-from livervessels.values.image_files import image_stem, read_volume, reading
+from livervessels.values.image_files import image_stem, is_segmentation, read_volume, reading
 from livervessels.values.slicer_files import read_segmentation
 from livervessels.values.volume import Volume
 
@@ -33,7 +33,7 @@ class Labelled:
     def read(self) -> tuple[Volume, Volume]:
         """The scan, and its labels in our numbers."""
         image = read_volume(self.image, rgb_is_grey=self.modality == "ultrasound")
-        if not (self.labels.is_dir() or _is_segmentation(self.labels) or self.meanings):
+        if not (self.labels.is_dir() or is_segmentation(self.labels) or self.meanings):
             return image, self._on(image, read_volume(self.labels))
         array, masks = np.zeros(image.array.shape, np.uint8), list(self._masks(image))
         for structure, number in NUMBERS[self.modality].items():
@@ -46,7 +46,7 @@ class Labelled:
             for path in sorted(self.labels.iterdir()):
                 if structure := structure_named(image_stem(path) or "", self.modality):
                     yield structure, self._on(image, read_volume(path))
-        elif _is_segmentation(self.labels):
+        elif is_segmentation(self.labels):
             for (_, name), mask in read_segmentation(self.labels).items():
                 yield structure_named(name, self.modality), self._on(image, mask, cropped=True)
         else:
@@ -91,10 +91,6 @@ def liver_mask(labels: Volume) -> np.ndarray:
     return np.isin(labels.array, (LIVER, TUMOUR))
 
 
-def _is_segmentation(path: Path) -> bool:
-    return path.name.lower().endswith(".seg.nrrd")
-
-
 def _files(folder: Path) -> dict[str, Path]:
     """Image files by their stems. Archives made on a Mac add a hidden twin of each."""
     paths = (path for path in sorted(folder.iterdir()) if not path.name.startswith("."))
@@ -104,7 +100,7 @@ def _files(folder: Path) -> dict[str, Path]:
 def _case_folder(folder: Path, modality: str, meanings: LabelMap | None) -> Iterator[Labelled]:
     files = {stem.lower(): path for stem, path in _files(folder).items()}
     others = [
-        *filter(_is_segmentation, files.values()),
+        *filter(is_segmentation, files.values()),
         *filter(Path.is_dir, [folder / "segmentations"]),
     ]
     labels = [files["labels"]] if "labels" in files else others

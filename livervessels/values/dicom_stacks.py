@@ -40,10 +40,6 @@ class Frame:
 Stack = list[Frame]  # From the lowest slice up.
 
 
-def files_below(folder: Path) -> list[Path]:
-    return sorted(path for path in folder.rglob("*") if path.is_file())
-
-
 def choose_stack(paths: Iterable[Path], series: int | str | None = None) -> Stack:
     """The one CT volume in these files, or the one that `series` names, as `3` or `3_2`."""
     stacks = _named(_stacks(paths))

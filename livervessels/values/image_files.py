@@ -29,6 +29,14 @@ def image_stem(path: Path) -> str | None:
     return next((path.name[: -len(ending)] for ending in endings), None)
 
 
+def is_segmentation(path: Path) -> bool:
+    return path.name.lower().endswith(".seg.nrrd")
+
+
+def files_below(folder: Path) -> list[Path]:
+    return sorted(path for path in folder.rglob("*") if path.is_file())
+
+
 @contextmanager
 def reading(path: Path) -> Iterator[None]:
     """Turn whatever a reader raises about `path` into one sentence."""
@@ -77,7 +85,7 @@ def read_volume(
 
             return read_itk(itk_reader(path, ITK_FORMATS[path.suffix.lower()]), rgb_is_grey)
         from livervessels.values.dicom import read_stack
-        from livervessels.values.dicom_stacks import choose_stack, files_below, read_header
+        from livervessels.values.dicom_stacks import choose_stack, read_header
 
         if path.is_dir() or read_header(path):
             return read_stack(choose_stack(files_below(path) if path.is_dir() else [path], series))

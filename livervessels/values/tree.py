@@ -20,6 +20,12 @@ def arc_lengths(points: np.ndarray) -> np.ndarray:
     return np.concatenate([[0], np.linalg.norm(np.diff(points, axis=0), axis=1).cumsum()])
 
 
+def points_at(points: np.ndarray, distances: np.ndarray) -> np.ndarray:
+    """The places at these distances along a polyline, or its ends for those beyond it."""
+    arc = arc_lengths(points)
+    return np.column_stack([np.interp(distances, arc, axis) for axis in points.T])
+
+
 def cover(points: np.ndarray, size_mm: float) -> np.ndarray:
     """The corners of cubes that cover each step of a polyline, as (step, corner, 3).
 

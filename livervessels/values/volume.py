@@ -26,7 +26,7 @@ def check_shape(shape: Sequence[int], colour: bool = False) -> None:
         raise InputError(f"The image has more than the {MAX_VOXELS:,} voxels that can be handled.")
 
 
-def _mapped(points: ArrayLike, affine: np.ndarray) -> np.ndarray:
+def mapped(points: ArrayLike, affine: np.ndarray) -> np.ndarray:
     """As one matrix product, which for stacks of points is far quicker than many."""
     rows = np.reshape(points, (-1, 3)).astype(float, copy=False) @ affine[:3, :3].T
     rows += affine[:3, 3]
@@ -123,14 +123,14 @@ class Grid:
         return Box.around(self.to_lps(Box(np.zeros(3), np.array(self.shape) - 1).corners))
 
     def to_lps(self, indices: ArrayLike) -> np.ndarray:
-        return _mapped(indices, self.affine)
+        return mapped(indices, self.affine)
 
     def centres_lps(self) -> np.ndarray:
         """Every voxel's centre, as (k, j, i, 3)."""
         return self.to_lps(np.moveaxis(np.indices(self.shape), 0, -1))
 
     def to_index(self, points_lps: ArrayLike) -> np.ndarray:
-        return _mapped(points_lps, np.linalg.inv(self.affine))
+        return mapped(points_lps, np.linalg.inv(self.affine))
 
     def contains(self, points_lps: np.ndarray) -> np.ndarray:
         """Whether each point lies in some voxel."""
