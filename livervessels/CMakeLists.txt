@@ -66,6 +66,7 @@ set(MODULE_PYTHON_SCRIPTS
   methods/report.py
   methods/resample.py
   methods/sampling.py
+  methods/slabs.py
   methods/spec.py
   methods/surface.py
   methods/voting.py
@@ -78,6 +79,7 @@ set(MODULE_PYTHON_SCRIPTS
   radiotherapy/dose_plot.py
   radiotherapy/export.py
   radiotherapy/handover.py
+  radiotherapy/limits.py
   radiotherapy/saved.py
   radiotherapy/source.py
   registration/__init__.py
@@ -100,6 +102,7 @@ set(MODULE_PYTHON_SCRIPTS
   scene/origin.py
   scene/outputs.py
   scene/radii.py
+  scene/result.py
   scene/segments.py
   scene/sweeps.py
   scene/views.py
@@ -142,6 +145,7 @@ set(MODULE_PYTHON_SCRIPTS
   training/structures.py
   training/team.py
   ultrasound/__init__.py
+  ultrasound/beam.py
   ultrasound/checks.py
   ultrasound/clean.py
   ultrasound/compound.py
@@ -172,6 +176,7 @@ set(MODULE_PYTHON_SCRIPTS
   values/plus_files.py
   values/process.py
   values/progress.py
+  values/report.py
   values/result_files.py
   values/segment.py
   values/settings.py

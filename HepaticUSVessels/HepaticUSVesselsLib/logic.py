@@ -8,7 +8,8 @@ import slicer
 from livervessels.scene.alignment import SceneAlignment, apply_alignment, landmark_pair
 from livervessels.scene.brought import add_brought, mask_over, veins_in, world_veins
 from livervessels.scene.inputs import volume_from_node, watch
-from livervessels.scene.outputs import SceneResult, add_result, add_volume_node
+from livervessels.scene.outputs import add_result, add_volume_node
+from livervessels.scene.result import SceneResult
 from livervessels.scene.sweeps import sweep_from_sequence, ultrasound_input
 from livervessels.scene.views import centre_views
 from livervessels.ultrasound.result import HEPATIC, KINDS, STYLES, UltrasoundResult

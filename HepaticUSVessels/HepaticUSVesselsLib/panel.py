@@ -7,7 +7,7 @@ import slicer
 
 from HepaticUSVesselsLib.align_panel import AlignPanel
 from HepaticUSVesselsLib.logic import UltrasoundLogic
-from livervessels.scene.outputs import SceneResult
+from livervessels.scene.result import SceneResult
 from livervessels.ultrasound.result import PROVENANCE, summarise
 from livervessels.widgets import desktop
 from livervessels.widgets.module_panel import VOLUME, ModulePanel

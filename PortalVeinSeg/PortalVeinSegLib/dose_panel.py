@@ -5,6 +5,7 @@ from collections.abc import Callable
 import qt
 import slicer
 
+from livervessels.radiotherapy.limits import MAX_FRACTIONS
 from livervessels.widgets import desktop
 from livervessels.widgets.parts import WARNING_STYLE, attempt, button, plain_label, say
 from PortalVeinSegLib.logic import PortalLogic
@@ -22,7 +23,7 @@ class DosePanel:
         self.volume = desktop.node_selector(["vtkMRMLScalarVolumeNode"], "The file below")
         self.file = desktop.file_chooser("RTDOSE (*)")
         self.fractions = qt.QSpinBox()
-        self.fractions.setRange(0, 50)
+        self.fractions.setRange(0, MAX_FRACTIONS)
         self.fractions.specialValueText = "Not set"  # A default could pass unnoticed.
         self.check = button("Check dose", "", lambda: self._check(show_plot=True))
         self.figures, self.warnings = plain_label(), plain_label(WARNING_STYLE)

@@ -11,7 +11,8 @@ from livervessels.radiotherapy.handover import FORMATS
 from livervessels.scene.brought import add_brought, mask_over, veins_in
 from livervessels.scene.inputs import roi_from_node, volume_from_node, watch
 from livervessels.scene.origin import dicom_files
-from livervessels.scene.outputs import SceneResult, add_result
+from livervessels.scene.outputs import add_result
+from livervessels.scene.result import SceneResult
 from livervessels.scene.views import centre_views
 from livervessels.ultrasound.result import PORTAL
 from livervessels.values.errors import InputError

@@ -6,7 +6,7 @@ from typing import Any
 import slicer
 
 from livervessels.ct.result import summarise
-from livervessels.scene.outputs import SceneResult
+from livervessels.scene.result import SceneResult
 from livervessels.widgets import desktop
 from livervessels.widgets.module_panel import VOLUME, ModulePanel
 from livervessels.worker.scene_run import SceneRun

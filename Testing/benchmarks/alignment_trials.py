@@ -8,11 +8,12 @@ from scipy import ndimage
 from scipy.spatial import Delaunay
 from scipy.spatial.transform import Rotation
 
+from livervessels.methods.centerline import trace_centerlines
 from livervessels.methods.masks import heaviest_component
+from livervessels.methods.sampling import largest_piece
 from livervessels.simulation.body import random_body
 from livervessels.simulation.modelling import model_liver
 from livervessels.simulation.scan import random_setup, scan_with
-from livervessels.training.reference import trace_label
 from livervessels.ultrasound.pipeline import segment_vessels
 from livervessels.ultrasound.result import HEPATIC, PORTAL
 from livervessels.values.cropping import tight
@@ -48,7 +49,8 @@ def real_liver(path):
         "cava": Volume(cava, grid.affine),
     }
     liver = model_liver(path.name, masks, None, 1, np.random.default_rng(0))
-    real = liver.veins[0]._replace(portal=trace_label(portal), hepatic=trace_label(hepatic))
+    trees = [trace_centerlines(largest_piece(mask)) for mask in (portal, hepatic)]
+    real = liver.veins[0]._replace(portal=trees[0], hepatic=trees[1])
     return replace(liver, veins=[real]), tight(labels, 10)
 
 

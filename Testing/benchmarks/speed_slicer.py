@@ -35,7 +35,9 @@ def time_slicer(name, scan, folder):
 
     logic = application.start(folder / "cache")  # noqa: F841  (It must stay alive.)
     start = time.perf_counter()
-    widget = application.open_panel(importlib.import_module(name))
+    module = importlib.import_module(name)
+    module.follow_results()  # As Slicer does when it loads the module.
+    widget = application.open_panel(module)
     rows = {"opening the module": time.perf_counter() - start}
     node, panel, pauses = load(scan), widget.panel, []
     panel.volume.setCurrentNode(node)
@@ -44,14 +46,17 @@ def time_slicer(name, scan, folder):
         turns = [time.perf_counter()]
         user.click(panel.run.button)
         user.wait_until(lambda: not panel.run.running, lambda: turns.append(time.perf_counter()))
-        turns.append(time.perf_counter())
-        pauses.append(max(map(float.__sub__, turns[1:], turns)))
+        done = time.perf_counter()
         assert panel.summary.text
+        # The first second after a run counts too: timers then take up the new result.
+        user.wait_until(lambda: turns[-1] > done + 1, lambda: turns.append(time.perf_counter()))
+        pauses.append(max(map(float.__sub__, turns[1:], turns)))
+        return done - turns[0]
 
-    rows["button, first click"] = seconds(click)
-    rows["button, warm"] = median_seconds(click)
+    rows["button, first click"] = click()
+    rows["button, warm"] = statistics.median(click() for _ in range(REPEATS))
     rows["console, warm"] = median_seconds(lambda: widget.logic.segment(node))
-    rows["longest pause of the interface"] = statistics.median(pauses)
+    rows["longest pause of the interface"] = max(pauses)
     correction = widget.logic.correct(panel.result.currentNode())
     curves = correction.result.centerlines
     # In CT, an edit of the trunk changes all three segments.

@@ -7,9 +7,12 @@ import torch
 from livervessels.ct.pipeline import segment_portal
 from livervessels.ct.settings import PortalSettings
 from livervessels.methods import inference, networks
+from livervessels.methods.masks import dilated
 from livervessels.methods.metrics import dice
 from livervessels.methods.model import WEIGHTS, Model
 from livervessels.methods.networks import Triplanar, UNet
+from livervessels.methods.slabs import CELL, slabs_around
+from livervessels.ultrasound.clean import clean
 from livervessels.ultrasound.pipeline import segment_vessels
 from livervessels.ultrasound.settings import UltrasoundSettings
 from livervessels.values.errors import InputError
@@ -136,3 +139,41 @@ def test_folding_the_norms_and_running_in_halves_change_nothing(name, monkeypatc
     with torch.inference_mode():
         quick = networks.folded(network).probabilities(image)
     assert (quick - plain).abs().mean() < 0.005
+
+
+@pytest.mark.parametrize("grad", [False, True])
+def test_matrix_products_give_what_the_stored_layers_do(grad):
+    network = Model.load(WEIGHTS / "us_unet.npz").network
+    source = torch.Generator().manual_seed(0)
+    coarse, skip = (
+        torch.rand(shape, generator=source) for shape in ((2, 32, 5, 3, 4), (2, 8, 10, 6, 8))
+    )
+    with torch.set_grad_enabled(grad):
+        wanted = network.head(network.up[0](coarse) + skip)
+        found = networks._logits(network.head, networks._joined(network.up[0], coarse, skip))
+    torch.testing.assert_close(found, wanted)
+
+
+@pytest.mark.parametrize("name", ["us_reduced", "us_unet"])
+def test_leaving_out_the_dark_changes_no_vessel(name, ultrasound):
+    model, predictor = Model.load(WEIGHTS / f"{name}.npz"), inference.Predictor("cpu")
+    image = clean(ultrasound[0], 1.0)
+    imaged = image.array > 0
+    assert (
+        sum(np.prod(high - low) for low, high in slabs_around(torch.from_numpy(imaged)))
+        < 0.8 * imaged.size
+    )
+    whole, part = (predictor.predict(model, image, mask)["vessel"].array for mask in (None, imaged))
+    assert dice((whole > 0.5) & imaged, part > 0.5) > 0.995
+    assert not part[~imaged].any()
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_slabs_hold_every_voxel_once(seed):
+    random = np.random.default_rng(seed)
+    mask = random.random(random.integers(1, 60, 3)) < 0.001
+    counts = np.zeros(mask.shape, int)
+    for box in slabs_around(torch.from_numpy(mask)):
+        counts[tuple(map(slice, *box))] += 1
+    assert counts.max() <= 1
+    assert counts[dilated(mask, CELL)].all()

@@ -13,7 +13,8 @@ from scipy import ndimage
 from livervessels.methods.metrics import dice
 from livervessels.scene.inputs import grid_of
 from livervessels.scene.markups import ENDS, branch_of, curves_of
-from livervessels.scene.outputs import add_volume_node, report_of
+from livervessels.scene.outputs import add_volume_node
+from livervessels.scene.result import report_of
 from livervessels.simulation.vessels import portal_tree
 from livervessels.values.errors import InputError
 from livervessels.values.frames import flip_points

@@ -7,7 +7,8 @@ from scipy.spatial import KDTree
 
 from livervessels.ct.outputs import write_outputs
 from livervessels.methods.metrics import dice
-from livervessels.scene.outputs import add_volume_node, report_of
+from livervessels.scene.outputs import add_volume_node
+from livervessels.scene.result import report_of
 from livervessels.values.errors import InputError
 from livervessels.values.frames import flip_points
 from livervessels.values.nifti import write_nifti

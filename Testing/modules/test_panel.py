@@ -9,7 +9,8 @@ from PIL import Image
 
 from livervessels.ct.result import STAGES
 from livervessels.methods.model import WEIGHTS
-from livervessels.scene.outputs import add_volume_node, report_of
+from livervessels.scene.outputs import add_volume_node
+from livervessels.scene.result import report_of
 from support import user
 from support.places import DATA, needs_data
 from support.strict_qt import unwrap

@@ -7,7 +7,8 @@ from PIL import Image
 from livervessels.methods.metrics import dice
 from livervessels.scene.correction import correction_of
 from livervessels.scene.markups import branch_of
-from livervessels.scene.outputs import add_volume_node, report_of
+from livervessels.scene.outputs import add_volume_node
+from livervessels.scene.result import report_of
 from livervessels.scene.sweeps import sweep_from_sequence, ultrasound_input
 from livervessels.training.dataset import find_cases
 from livervessels.ultrasound.outputs import write_outputs

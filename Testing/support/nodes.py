@@ -6,7 +6,7 @@ import slicer.util
 import vtk
 
 from livervessels.scene.inputs import grid_of
-from livervessels.scene.outputs import report_of
+from livervessels.scene.result import report_of
 from livervessels.scene.segments import _labelmap
 from livervessels.values.volume import Box, Volume
 from support import user

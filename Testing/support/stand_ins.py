@@ -3,6 +3,7 @@
 import unittest
 
 import slicer
+import vtk
 from PySide6 import QtCore, QtWidgets
 
 from support import strict_qt
@@ -40,8 +41,17 @@ class NodeComboBox(QtWidgets.QWidget):
 
     def setMRMLScene(self, scene):
         self._scene = scene
-        events = scene.NodeAddedEvent, scene.NodeRemovedEvent, scene.EndBatchProcessEvent
-        tags = [scene.AddObserver(event, lambda *_: self._refresh(), 10) for event in events]
+
+        @vtk.calldata_type(vtk.VTK_OBJECT)
+        def on_node(_scene, _event, node):
+            if any(map(node.IsA, self._values["types"])):
+                self._refresh()
+
+        tags = [
+            scene.AddObserver(scene.NodeAddedEvent, on_node, 10),
+            scene.AddObserver(scene.NodeRemovedEvent, on_node, 10),
+            scene.AddObserver(scene.EndBatchProcessEvent, lambda *_: self._refresh(), 10),
+        ]
         self.destroyed.connect(lambda: [scene.RemoveObserver(tag) for tag in tags])
         self._refresh()
 

@@ -11,7 +11,7 @@ from livervessels.training.evaluate_ultrasound import on_frames, score_labels, s
 from livervessels.ultrasound.pipeline import segment_vessels
 from livervessels.ultrasound.result import HEPATIC, PORTAL
 from livervessels.ultrasound.settings import UltrasoundSettings
-from livervessels.ultrasound.vessels import label_vessels, trace_vessels
+from livervessels.ultrasound.vessels import label_vessels, trace_vessels, vessel_pieces
 from livervessels.values.errors import InputError
 from livervessels.values.plus_config import read_config
 from livervessels.values.plus_files import read_ultrasound
@@ -148,7 +148,9 @@ def test_a_ball_and_a_tube_far_from_the_liver_are_dropped_and_a_patch_of_the_wro
     hepatic = tube & (abs(k - 30) < 2) | ball | aorta
     arrays = {"vessel": tube | ball | aorta, "portal": tube & ~hepatic, "hepatic": hepatic}
     maps = {name: Volume(array.astype(np.float32), np.eye(4)) for name, array in arrays.items()}
-    labels = label_vessels(maps, Volume(j < 45, np.eye(4)), UltrasoundSettings())
+    labels = label_vessels(
+        vessel_pieces(maps["vessel"], UltrasoundSettings()), maps, Volume(j < 45, np.eye(4))
+    )
     (branch,) = trace_vessels(labels, np.ones(tube.shape, bool))
     assert branch.name == "Portal vein 1"
     np.testing.assert_array_equal(labels.array, tube * PORTAL)

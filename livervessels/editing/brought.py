@@ -10,8 +10,7 @@ from livervessels.ct.result import TRACT, TRACT_MARGIN_MM, TREE, VEIN
 from livervessels.editing.follow import with_traced
 from livervessels.editing.retrace import retraced
 from livervessels.methods.centerline import trace_centerlines
-from livervessels.methods.masks import heaviest_component
-from livervessels.methods.sampling import fine_mask
+from livervessels.methods.sampling import largest_piece
 from livervessels.ultrasound.result import NAMES
 from livervessels.values.cropping import tight
 from livervessels.values.drawing import Drawing
@@ -25,8 +24,7 @@ def portal_drawing(mask: Volume, scan: Grid) -> tuple[Drawing, dict[str, Any]]:
     mask = tight(mask, 1)
     if not mask.array.any():
         raise InputError("The segment is empty.")
-    fine = fine_mask(mask)
-    fine = fine.with_array(heaviest_component(fine.array))
+    fine = largest_piece(mask)
     tree = trace_centerlines(fine)
     if not len(tree):
         raise InputError("The segment is not shaped like a vessel, so it has no centerline.")

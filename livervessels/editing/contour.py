@@ -11,7 +11,7 @@ from livervessels.methods.centerline import crossed_voxels
 from livervessels.methods.masks import dilated, in_vessel
 from livervessels.methods.sampling import fine_mask
 from livervessels.values.tree import Branch, arc_lengths
-from livervessels.values.volume import Box, Volume
+from livervessels.values.volume import Box, Grid, Volume
 
 MAX_RADIUS_MM = 16.0
 FREE_END_RADIUS_MM = 2.5
@@ -27,8 +27,8 @@ def abandoned(mask: Volume, old: Lines, new: Lines) -> Volume:
         return Volume(np.zeros((1, 1, 1), bool), mask.affine)
     part = mask.cropped(Box.around(old.points_lps[gone]).grown(MAX_RADIUS_MM))
     points = part.points_lps()
-    gaps, owners = old.search.query(points, workers=-1)
-    lost = gone[owners] & (gaps <= MAX_RADIUS_MM)
+    gaps, owners = old.search.query(points, distance_upper_bound=MAX_RADIUS_MM, workers=-1)
+    lost = np.append(gone, False)[owners]
     lost[lost] = ~in_vessel(*old[~gone].nearest(points[lost]), gaps[lost])
     array = np.zeros(part.array.shape, bool)
     array[part.array] = lost
@@ -63,7 +63,7 @@ def with_known_radii(branch: Branch, others: Lines) -> Branch:
 
 
 def remeasured(
-    branches: list[Branch], old: list[Branch], mask: Volume, changed_lps: np.ndarray
+    branches: list[Branch], old: list[Branch], mask: Volume, changed_lps: np.ndarray, scan: Grid
 ) -> list[Branch]:
     """New radii for the control points that moved, or whose wall may have."""
     if not branches:
@@ -73,7 +73,7 @@ def remeasured(
     before = np.vstack([np.empty((0, 3)), *(branch.points_lps for branch in old)])
     stale = KDTree(before).query(points)[0] > 1e-3
     stale |= KDTree(changed_lps).query(points, distance_upper_bound=MAX_RADIUS_MM)[0] <= radii + 1
-    stale &= mask.grid.contains(points)
+    stale &= scan.contains(points)
     if stale.any():
         fine = fine_mask(mask, Box.around(points[stale]).grown(MAX_RADIUS_MM))
         wall = fine.with_array(dilated(fine.array) & ~fine.array).points_lps()

@@ -2,11 +2,11 @@
 
 from typing import Any
 
-import livervessels
 from livervessels.ct.result import TRACT, TREE, VEIN
 from livervessels.editing.portal import LOOSE_END, extent_warnings
 from livervessels.ultrasound.result import HEPATIC_VEINS, PORTAL_VEINS
 from livervessels.values.drawing import Drawing
+from livervessels.values.report import new_report
 from livervessels.values.tree import branch_rows
 
 _VOLUMES = {
@@ -40,6 +40,4 @@ def corrected_report(report: dict[str, Any], drawing: Drawing) -> dict[str, Any]
 
 def brought_report(drawing: Drawing, findings: dict[str, Any]) -> dict[str, Any]:
     """The report of a segmentation that no network of ours made."""
-    versions = {"livervessels": livervessels.__version__}
-    report = {"format": 1, "warnings": [], "measurements": {}, **findings, "versions": versions}
-    return corrected_report(report, drawing)
+    return corrected_report(new_report({"measurements": {}, **findings}, [], []), drawing)

@@ -7,7 +7,6 @@ import numpy as np
 from livervessels.ct.extent import tract_of
 from livervessels.ct.result import TRACT, TREE, VEIN
 from livervessels.editing.contour import (
-    MAX_RADIUS_MM,
     abandoned,
     gained,
     remeasured,
@@ -22,6 +21,7 @@ from livervessels.values.tree import Branch
 from livervessels.values.volume import Box, Grid, Volume
 
 Masks = dict[str, np.ndarray]
+REACH_MM = 22.0  # No contour changes further than this from a stretch of curve that did.
 
 
 def follow(old: Drawing, seen: Drawing, evidence: Evidence) -> Drawing:
@@ -29,8 +29,8 @@ def follow(old: Drawing, seen: Drawing, evidence: Evidence) -> Drawing:
     scan, portal = evidence.image.grid, TRACT in old.masks
     if portal:
         seen = without_overwriting(old, seen, scan)
-    grid = _common_grid(old, seen, scan)
     names = [name for name in old.masks if name != TRACT]
+    grid = _working_grid(old, seen, scan, whole=portal)
     before, masks = ({n: d.masks[n].padded_to(grid).array for n in names} for d in (old, seen))
     painted = {name: before[name] != masks[name] for name in names}
     for name, earlier in old.painted.items():
@@ -44,27 +44,26 @@ def follow(old: Drawing, seen: Drawing, evidence: Evidence) -> Drawing:
     seen = replace(seen, branches=[with_known_radii(branch, known) for branch in seen.branches])
     traced = [TREE] if portal else names
     _follow_curves({name: masks[name] for name in traced}, painted, old, seen, evidence, grid)
-    branches = []
+    result, branches = {}, []
     for name in traced:
-        mask = Volume(masks[name], grid.affine)
-        changed = tight(mask.with_array(before[name] != masks[name])).points_lps()
-        branches += remeasured(seen.branches_of(name), old.branches_of(name), mask, changed)
+        result[name] = _patched(old.masks[name], masks[name], grid)
+        changed = Volume(before[name] != masks[name], grid.affine).points_lps()
+        now, had = seen.branches_of(name), old.branches_of(name)
+        branches += remeasured(now, had, result[name], changed, scan)
     branches = _with_parents(branches, seen.ends_lps)
 
     ends = snapped(seen.ends_lps, old.ends_lps, branches)
     if portal:
         was = extent_of(Volume(before[TREE], grid.affine), old.branches, old.ends_lps)
-        now = extent_of(Volume(masks[TREE], grid.affine), branches, ends)
+        cut = extent_of(Volume(masks[TREE], grid.affine), branches, ends)
         outside_tree = before[TREE] & ~masks[TREE]
-        np.copyto(masks[VEIN], now, where=((was != now) | outside_tree) & ~painted[VEIN])
-    result, by_hand = (
-        {name: tight(Volume(array, grid.affine)) for name, array in arrays.items()}
-        for arrays in (masks, painted)
-    )
-    if portal:
-        same = seen.margin_mm == old.margin_mm and np.array_equal(masks[VEIN], before[VEIN])
+        np.copyto(masks[VEIN], cut, where=((was != cut) | outside_tree) & ~painted[VEIN])
+        result[VEIN] = _patched(old.masks[VEIN], masks[VEIN], grid)
+        same = seen.margin_mm == old.margin_mm and result[VEIN] is old.masks[VEIN]
         result[TRACT] = old.masks[TRACT] if same else tract_of(result[VEIN], seen.margin_mm, scan)
-    return Drawing(result, branches, ends, seen.margin_mm, by_hand)
+    untouched = Volume(np.zeros((1, 1, 1), bool), grid.affine)
+    by_hand = {n: _patched(old.painted.get(n, untouched), painted[n], grid) for n in names}
+    return Drawing(old.masks | result, branches, ends, seen.margin_mm, by_hand)
 
 
 def with_traced(drawing: Drawing, branches: list[Branch]) -> Drawing:
@@ -81,13 +80,35 @@ def _with_parents(branches: list[Branch], ends_lps: np.ndarray) -> list[Branch]:
     ]
 
 
-def _common_grid(old: Drawing, seen: Drawing, scan: Grid) -> Grid:
-    """The part of the scan that holds every mask, and room for the lumen of every curve."""
-    masks = [*old.masks.values(), *seen.masks.values(), *old.painted.values()]
-    boxes = [mask.grid.bounds for mask in masks if mask.array.size > 1 or mask.array.any()]
-    boxes += [Box.around(branch.points_lps).grown(MAX_RADIUS_MM) for branch in seen.branches]
-    corners = np.vstack([scan.bounds.centre, *(box.corners for box in boxes)])
-    return scan.cropped(scan.window(Box.around(corners)))
+def _working_grid(old: Drawing, seen: Drawing, scan: Grid, whole: bool) -> Grid:
+    """The part of the scan that the edit can change and, if `whole`, that holds any mask."""
+    boxes = []
+    for name, mask in old.masks.items():
+        parts = [mask, seen.masks[name]] if whole else [_difference(mask, seen.masks[name])]
+        boxes += [part.grid.bounds for part in parts if part.array.any()]
+        was, now = (Lines.of(drawing.branches_of(name)) for drawing in (old, seen))
+        for lines, others in ((was, now), (now, was)):
+            if len(moved := lines.points_lps[others.nearest(lines.points_lps)[0] > 1e-3]):
+                boxes.append(Box.around(moved).grown(REACH_MM))
+    corners = np.vstack([box.corners for box in boxes]) if boxes else [scan.bounds.centre]
+    part = scan.cropped(scan.window(Box.around(corners)))
+    return part if all(part.shape) else Grid((1, 1, 1), scan.affine)
+
+
+def _difference(first: Volume, second: Volume) -> Volume:
+    if first is second:
+        return first.with_array(np.zeros((1, 1, 1), bool))
+    grid = first.grid.joined(second.grid)
+    return tight(Volume(first.padded_to(grid).array != second.padded_to(grid).array, grid.affine))
+
+
+def _patched(mask: Volume, patch: np.ndarray, grid: Grid) -> Volume:
+    """`mask` with the voxels of `patch` on `grid`. It is the same object if they are its own."""
+    if np.array_equal(mask.padded_to(grid).array, patch):
+        return mask
+    result = mask.padded_to(mask.grid.joined(grid))
+    result.array[result.grid.window_of(grid)] = patch
+    return tight(result)
 
 
 def _follow_curves(

@@ -26,22 +26,17 @@ class Lines:
 
     @classmethod
     def of(cls, branches: list[Branch]) -> Lines:
-        rows = [np.empty((0, 6))]
-        for number, branch in enumerate(branches):
-            count = len(branch.points_lps)
-            rows.append(
-                np.column_stack(
-                    [branch.points_lps, branch.radii_mm, [number] * count, range(count)]
-                )
-            )
-        controls = np.vstack(rows)
+        sizes = np.array([len(branch.points_lps) for branch in branches], int)
+        owners, places = _spread(sizes)
+        points = np.vstack([np.empty((0, 3)), *(branch.points_lps for branch in branches)])
+        radii = np.concatenate([[], *(branch.radii_mm for branch in branches)])
+        controls = np.column_stack([points, radii, owners, places])
         # Step by step, so that moving one control point leaves the other steps' points alone.
         steps = np.diff(controls, axis=0, append=controls[-1:])
         steps[steps[:, 4] != 0] = 0
         counts = np.linalg.norm(steps[:, :3], axis=1).astype(int) + 1
-        own = np.repeat(np.arange(len(controls)), counts)
-        shares = (np.arange(len(own)) - (counts.cumsum() - counts)[own]) / counts[own]
-        table = controls[own] + shares[:, None] * steps[own]
+        own, places = _spread(counts)
+        table = controls[own] + (places / counts[own])[:, None] * steps[own]
         return cls(table[:, :3], table[:, 3], table[:, 4].astype(int), table[:, 5])
 
     def __len__(self) -> int:
@@ -66,18 +61,16 @@ class Lines:
         Each piece hangs from its point nearest to `root_lps`, or else from its first.
         """
         along = np.flatnonzero(np.diff(self.owners) == 0)
-        rows, columns, costs = along.tolist(), (along + 1).tolist(), [1e-3] * len(along)
-        widest = self.radii_mm.max() + 1
-        for end in np.setxor1d(along, along + 1).tolist():
-            near = np.array(
-                self.search.query_ball_point(self.points_lps[end], self.radii_mm[end] + widest)
-            )
-            gaps = np.linalg.norm(self.points_lps[near] - self.points_lps[end], axis=1)
-            joined = gaps <= self.radii_mm[near] + self.radii_mm[end] + 1
-            joined &= self.owners[near] != self.owners[end]
-            rows += [end] * joined.sum()
-            columns += near[joined].tolist()
-            costs += (1 + gaps[joined]).tolist()
+        ends = np.setxor1d(along, along + 1)
+        balls = self.search.query_ball_point(
+            self.points_lps[ends], self.radii_mm[ends] + self.radii_mm.max() + 1
+        )
+        ends, near = np.repeat(ends, list(map(len, balls))), np.concatenate(balls)
+        gaps = np.linalg.norm(self.points_lps[near] - self.points_lps[ends], axis=1)
+        joined = gaps <= self.radii_mm[near] + self.radii_mm[ends] + 1
+        joined &= self.owners[near] != self.owners[ends]
+        rows, columns = np.r_[along, ends[joined]], np.r_[along + 1, near[joined]]
+        costs = np.r_[np.full(len(along), 1e-3), 1 + gaps[joined]]
         graph = minimum_spanning_tree(sparse.csr_matrix((costs, (rows, columns)), (len(self),) * 2))
         pieces = connected_components(graph, directed=False)[1]
         order = np.arange(len(self))
@@ -86,6 +79,12 @@ class Lines:
         roots = order[np.unique(pieces[order], return_index=True)[1]]
         parents = dijkstra(graph, False, roots, True, min_only=True)[1]
         return VesselTree(self.points_lps, self.radii_mm, parents.clip(-1))
+
+
+def _spread(counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """For groups of these sizes: each member's group, and its place in that."""
+    groups = np.repeat(np.arange(len(counts)), counts)
+    return groups, np.arange(len(groups)) - (counts.cumsum() - counts)[groups]
 
 
 def stretches(chosen: np.ndarray) -> list[np.ndarray]:
@@ -104,10 +103,10 @@ def parents_of(branches: list[Branch], root_lps: np.ndarray | None) -> list[int 
         own = np.flatnonzero(lines.owners == number)
         first = int(own[tree.depths_mm[own].argmin()])
         # Sister branches meet in one point, so the parent is what lies a little before it.
-        before = [
-            n for n in tree.path_to(first) if tree.depths_mm[n] < tree.depths_mm[first] - 0.01
-        ]
-        parents.append(int(lines.owners[before[-1]]) if before else None)
+        before = first
+        while before >= 0 and tree.depths_mm[before] >= tree.depths_mm[first] - 0.01:
+            before = tree.parents[before]
+        parents.append(int(lines.owners[before]) if before >= 0 else None)
     return parents
 
 

@@ -34,7 +34,7 @@ def find_path(clicks_lps: np.ndarray, known: Lines, evidence: Evidence) -> np.nd
     costs = _costs(centres, open_, clicks_lps, evidence, spacing)
     edges = voxel_graph(np.pad(open_, 1), grid.affine[:3, :3])
     edges.data *= costs[edges.row] + costs[edges.col]
-    first, last = numbered(open_)[tuple(np.rint(grid.to_index(clicks_lps)).astype(int).T)]
+    first, last = numbered(open_)[grid.nearest(clicks_lps)[0]]
     nodes = way_home(first, dijkstra(edges, False, last, True)[1])
     line = ndimage.gaussian_filter1d(centres[open_][nodes], 2 / spacing, axis=0, mode="nearest")
     line = _new_part(np.vstack([clicks_lps[0], line[1:-1], clicks_lps[1]]), known)

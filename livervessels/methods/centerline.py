@@ -8,11 +8,11 @@ import itertools
 import numpy as np
 from scipy import ndimage
 from scipy.sparse.csgraph import connected_components, dijkstra
-from scipy.spatial import KDTree
+from scipy.spatial import KDTree, distance
 
-from livervessels.methods.masks import components, dilated, heaviest_component, voxel_graph
+from livervessels.methods.masks import heaviest_component, touching, voxel_graph
 from livervessels.values.tree import Branch, VesselTree, arc_lengths, cover, steps_inside
-from livervessels.values.volume import Grid, Volume
+from livervessels.values.volume import Grid, Volume, indices
 
 MIN_BRANCH_MM = 4.0  # How far a branch must stand out from its parent's wall.
 
@@ -36,16 +36,19 @@ class _Lumen:
     def __init__(self, mask: Volume) -> None:
         self._mask = mask
         padded = np.pad(mask.array > 0, 1)
-        wall = dilated(padded) & ~padded
-        self.points = mask.grid.to_lps(np.argwhere(padded) - 1)
-        self.clearance = _quick_tree(mask.grid.to_lps(np.argwhere(wall) - 1)).query(self.points)[0]
-        self._search = _quick_tree(self.points)
-        self._pieces = components(padded)[0][padded]
-        by_width = np.argsort(-self.clearance, kind="stable")
-        seeds = by_width[np.unique(self._pieces[by_width], return_index=True)[1]]
+        self.points = mask.grid.to_lps(indices(padded) - 1)
+        wall = mask.grid.to_lps(indices(touching(padded)) - 1)
+        search = KDTree(wall, 32, compact_nodes=False, balanced_tree=False)
+        self.clearance = search.query(self.points, workers=-1)[0]
         edges = voxel_graph(padded, mask.affine[:3, :3])
         self._edges = edges.tocsr()
+        self._pieces = connected_components(self._edges, directed=False)[1]
+        by_width = np.argsort(-self.clearance, kind="stable")
+        seeds = by_width[np.unique(self._pieces[by_width], return_index=True)[1]]
         self._reach = dijkstra(self._edges, False, seeds, min_only=True)
+        self._by_reach = np.argsort(-self._reach, kind="stable")[::-1]
+        self._sorted_reach = self._reach[self._by_reach]
+        self._sorted_points = self.points[self._by_reach].T.copy()
         edges.data = edges.data / (self.clearance[edges.row] * self.clearance[edges.col]) ** 2
         self._previous = dijkstra(edges, False, seeds, True, min_only=True)[1]
 
@@ -53,9 +56,7 @@ class _Lumen:
         """Join the furthest voxel that no branch explains, until all are. Gives voxels' parents."""
         unexplained = np.ones(len(self.points), bool)
         parent_of: dict[int, int] = {}
-        for tip in np.argsort(-self._reach, kind="stable").tolist():
-            if not unexplained[tip]:
-                continue
+        for tip in filter(unexplained.__getitem__, self._by_reach[::-1].tolist()):
             path = [tip]
             while path[-1] not in parent_of and self._previous[path[-1]] >= 0:
                 path.append(int(self._previous[path[-1]]))
@@ -70,14 +71,20 @@ class _Lumen:
 
     def _around(self, path: list[int]) -> np.ndarray:
         """The voxels of the vessel along `path`, not of one that merely passes close by."""
-        radii = 1.25 * self.clearance[path] + 2
-        # Every third ball is enough to cover the vessel.
         voxels = []
-        for centre, radius in zip(path[::3], radii[::3], strict=True):
-            near = np.array(self._search.query_ball_point(self.points[centre], radius))
-            close = np.abs(self._reach[near] - self._reach[centre]) <= 1.3 * radius
-            voxels.append(near[close & (self._pieces[near] == self._pieces[centre])])
+        for centre in path[::3]:  # Every third ball is enough to cover the vessel.
+            radius, reach = 1.25 * self.clearance[centre] + 2, self._reach[centre]
+            near = self._ball(centre, radius, reach - 1.3 * radius, reach + 1.3 * radius)
+            voxels.append(near[self._pieces[near] == self._pieces[centre]])
         return np.concatenate(voxels)
+
+    def _ball(self, centre: int, radius: float, least: float, most: float) -> np.ndarray:
+        """The voxels within `radius` of `centre` whose reach is from `least` to `most`."""
+        band = slice(*self._sorted_reach.searchsorted([least, most]))
+        offsets = self._sorted_points[:, band] - self.points[centre, :, None]
+        return np.asarray(
+            self._by_reach[band][np.einsum("an,an->n", offsets, offsets) <= radius**2]
+        )
 
     def _joined_early(self, path: list[int], tree: list[int]) -> list[int]:
         """End `path` where it reaches the tree's core, rather than let it run alongside."""
@@ -101,20 +108,17 @@ class _Lumen:
 
     def _is_dead_end(self, tip: int) -> bool:
         """Whether all ways on from `tip` lead back first, unlike along a flat vessel's edge."""
-        near = np.array(self._search.query_ball_point(self.points[tip], 20, return_sorted=True))
-        near = near[self._reach[near] > self._reach[tip] - MIN_BRANCH_MM / 2]
+        near = np.sort(self._ball(tip, 20, self._reach[tip] - MIN_BRANCH_MM / 2, np.inf))
+        if near[self._reach[near].argmax()] == tip:
+            return True
         parts = connected_components(self._edges[near][:, near], directed=False)[1]
         around = near[parts == parts[near == tip]]
         return bool(around[self._reach[around].argmax()] == tip)
 
     def _nearest(self, path: list[int], tree: list[int]) -> tuple[np.ndarray, np.ndarray]:
         """For each voxel of `path`, the distance to the tree and the tree's voxel there."""
-        gaps, nearest = KDTree(self.points[tree]).query(self.points[path])
-        return gaps, np.array(tree)[nearest]
-
-
-def _quick_tree(points: np.ndarray) -> KDTree:
-    return KDTree(points, 32, compact_nodes=False, balanced_tree=False)
+        gaps = distance.cdist(self.points[path], self.points[tree])
+        return gaps.min(axis=1), np.array(tree)[gaps.argmin(axis=1)]
 
 
 def _end_cap(points: np.ndarray, clearance: np.ndarray) -> int:
@@ -139,11 +143,10 @@ def _rooted_at_widest_ends(tree: VesselTree) -> VesselTree:
                 ]
         return float(tree.radii_mm[near[:10]].mean())
 
-    tips, parents = set(tree.tips), tree.parents.copy()
+    tips, widest = set(tree.tips), []
     for root in tree.roots:
-        path = tree.path_to(max(sorted(tips.intersection(tree.subtree(root))), key=width_at))
-        parents[path] = [*path[1:], -1]
-    return VesselTree(tree.points_lps, tree.radii_mm, parents)
+        widest.append(max(sorted(tips.intersection(tree.subtree(root))), key=width_at))
+    return tree.rooted_at(*widest)
 
 
 def _smoothed(tree: VesselTree, mask: Volume) -> VesselTree:
@@ -158,14 +161,14 @@ def _smoothed(tree: VesselTree, mask: Volume) -> VesselTree:
 def _smoothed_line(rough: np.ndarray, mask: Volume) -> np.ndarray:
     straight = np.linspace(rough[0], rough[-1], len(rough))
     # Mirroring through the ends keeps them, and so the forks, in place.
-    mirrored = np.pad(rough - straight, ((12, 12), (0, 0)), "reflect", reflect_type="odd")
-    shift = straight + ndimage.gaussian_filter1d(mirrored, 3, axis=0)[12:-12] - rough
+    bend = rough - straight
+    mirrored = np.concatenate([bend, -bend[-2:0:-1]])
+    shift = ndimage.gaussian_filter1d(mirrored, 3, axis=0, mode="wrap")[: len(bend)] - bend
     shift[[0, -1]] = 0
     share = np.ones((len(rough), 1))
     while True:
         line = rough + share * shift
-        outside = np.flatnonzero(~steps_inside(line, mask))
-        ends = np.union1d(outside, outside + 1)
+        ends = np.convolve(~steps_inside(line, mask), [True, True])
         if not share[ends].any():
             return np.asarray(line)
         share[ends] = (share[ends] - 0.25).clip(0)
@@ -184,4 +187,4 @@ def with_centerlines(mask: Volume, branches: list[Branch]) -> Volume:
 def crossed_voxels(branches: list[Branch], grid: Grid) -> tuple[np.ndarray, ...]:
     """An index of the voxels that `branches` cross, or the nearest ones where they leave `grid`."""
     points = np.concatenate([cover(branch.points_lps, 0.05).reshape(-1, 3) for branch in branches])
-    return tuple(np.rint(grid.to_index(points)).astype(int).clip(0, np.array(grid.shape) - 1).T)
+    return grid.nearest(points)[0]

@@ -6,6 +6,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 import torch
+from torch import Tensor
 
 from livervessels.methods.model import Model
 from livervessels.methods.networks import Network, folded
@@ -52,9 +53,15 @@ class Predictor:
             resample, volume, Grid.covering(box, spec.spacing_mm), spec.window[0], spec.window
         )
 
-    def predict(self, model: Model, image: Volume) -> dict[str, Volume]:
-        """Each structure's probability, on the grid of `image` (see `network_input`)."""
-        maps = self._attempt(lambda device: _probabilities(model, image, device))
+    def predict(
+        self, model: Model, image: Volume, imaged: np.ndarray | None = None
+    ) -> dict[str, Volume]:
+        """Each structure's probability, on the grid of `image` (see `network_input`).
+
+        Outside the mask `imaged`, the image must be black and the probabilities are zero.
+        """
+        mask = None if imaged is None else torch.from_numpy(imaged)
+        maps = self._attempt(lambda device: _probabilities(model, image, mask, device))
         return dict(zip(model.spec.structures, map(image.with_array, maps), strict=True))
 
     def _attempt(self, step: Callable[[torch.device], T]) -> T:
@@ -70,12 +77,16 @@ class Predictor:
             return step(self.device)
 
 
-def _probabilities(model: Model, image: Volume, device: torch.device) -> np.ndarray:
+def _probabilities(
+    model: Model, image: Volume, imaged: Tensor | None, device: torch.device
+) -> np.ndarray:
     network, on_cuda = _ready(model, device), device.type == "cuda"
     with torch.inference_mode(), torch.autocast("cuda", torch.float16, on_cuda):
         maps = network.probabilities(
-            model.spec.normalised(to_tensor(image.array).to(device))
+            model.spec.normalised(to_tensor(image.array).to(device)), imaged
         ).float()
+        if imaged is not None:
+            maps *= imaged.to(device, maps.dtype)
     if on_cuda and maps.isnan().any():
         raise RuntimeError("Half precision overflowed.")
     return to_array(maps)

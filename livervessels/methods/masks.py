@@ -8,6 +8,7 @@ from scipy import fft, ndimage, sparse
 
 from livervessels.values.volume import Grid, Volume, Window
 
+Piece = tuple[Window, np.ndarray]  # A mask within a window.
 ALL_NEIGHBOURS = np.ones((3, 3, 3), bool)
 # One of each pair of opposite steps to a neighbour.
 FORWARD_STEPS = np.array(
@@ -21,7 +22,7 @@ def components(mask: np.ndarray) -> tuple[np.ndarray, int]:
     return labels, int(count)
 
 
-def pieces(mask: np.ndarray, least_voxels: float = 0) -> list[tuple[Window, np.ndarray]]:
+def pieces(mask: np.ndarray, least_voxels: float = 0) -> list[Piece]:
     """Each connected part's window and its mask within that, largest first."""
     labels, _ = components(mask)
     sizes = np.bincount(labels[mask])[1:]
@@ -49,6 +50,16 @@ def heaviest_component(mask: np.ndarray, weights: np.ndarray | None = None) -> n
 def boundary(mask: np.ndarray) -> np.ndarray:
     """The voxels of `mask` that have a face on the outside."""
     return np.asarray(mask & ~ndimage.binary_erosion(mask))
+
+
+def touching(mask: np.ndarray) -> np.ndarray:
+    """The voxels outside `mask` that share a face with it."""
+    near = np.zeros_like(mask)
+    for axis in range(mask.ndim):
+        there, here = np.moveaxis(near, axis, 0), np.moveaxis(mask, axis, 0)
+        there[1:] |= here[:-1]
+        there[:-1] |= here[1:]
+    return np.asarray(near & ~mask)
 
 
 def dilated(mask: np.ndarray, steps: int = 1) -> np.ndarray:

@@ -2,6 +2,7 @@
 
 import copy
 from collections.abc import Callable, Sequence
+from contextlib import nullcontext
 from itertools import pairwise
 
 import torch
@@ -10,6 +11,7 @@ from torch.nn import functional
 from torch.nn.utils import fuse_conv_bn_eval
 
 from livervessels.methods.median import median_filter
+from livervessels.methods.slabs import InSlabs, padded
 from livervessels.methods.spec import ModelSpec
 
 TILE_VOXELS = 10_000_000  # A larger image is run in overlapping halves, which bounds memory.
@@ -23,8 +25,11 @@ class Network(nn.Module):
         """The logits for a batch of patches, and the part of `targets` that they predict."""
         raise NotImplementedError
 
-    def probabilities(self, image: Tensor) -> Tensor:
-        """Probabilities (structure, k, j, i) for a whole image (k, j, i) of any size."""
+    def probabilities(self, image: Tensor, imaged: Tensor | None = None) -> Tensor:
+        """Probabilities (structure, k, j, i) for a whole image (k, j, i) of any size.
+
+        Outside the mask `imaged`, the image must be zero and the result means nothing.
+        """
         raise NotImplementedError
 
 
@@ -42,7 +47,7 @@ def _channels_last(stem: nn.Module, images: Tensor) -> Tensor:
         functional.pad(part.movedim(1, -1), (0, 1)).movedim(-1, 1)
         for part in (images, convolution.weight)
     )
-    return activation(norm(functional.conv3d(images, weight, convolution.bias, padding=1)))
+    return activation(norm(functional.conv3d(images, weight, convolution.bias, (1, 1, 1), 1)))
 
 
 class _Volumetric(Network):
@@ -53,19 +58,21 @@ class _Volumetric(Network):
     def supervised(self, images: Tensor, targets: Tensor) -> tuple[Tensor, Tensor]:
         return self(images), targets
 
-    def probabilities(self, image: Tensor) -> Tensor:
+    def probabilities(self, image: Tensor, imaged: Tensor | None = None) -> Tensor:
         k, j, i = image.shape
         step = 2**self.halvings
         if image.numel() > TILE_VOXELS:
             axis, size = max(enumerate(image.shape), key=lambda pair: pair[1])
-            cut = size // 2 // step * step
-            first = self.probabilities(image.narrow(axis, 0, cut + _OVERLAP)).narrow(
-                axis + 1, 0, cut
+            cut, before = size // 2 // step * step, (slice(None),) * axis
+            first, second = (
+                self.probabilities(
+                    image[*before, part], None if imaged is None else imaged[*before, part]
+                )
+                for part in (slice(cut + _OVERLAP), slice(cut - _OVERLAP, None))
             )
-            second = self.probabilities(image.narrow(axis, cut - _OVERLAP, size - cut + _OVERLAP))
-            return torch.cat([first, second.narrow(axis + 1, _OVERLAP, size - cut)], axis + 1)
-        padded = functional.pad(image, (0, -i % step, 0, -j % step, 0, -k % step))
-        return self(padded[None, None])[0, :, :k, :j, :i].contiguous().sigmoid_()
+            return torch.cat([first[:, *before, :cut], second[:, *before, _OVERLAP:]], axis + 1)
+        with nullcontext() if imaged is None else InSlabs(padded(imaged, step)):
+            return self(padded(image, step)[None, None])[0, :, :k, :j, :i].sigmoid_()
 
 
 def _head(inputs: int, outputs: int) -> nn.Conv3d:
@@ -73,6 +80,32 @@ def _head(inputs: int, outputs: int) -> nn.Conv3d:
     assert head.bias is not None
     nn.init.constant_(head.bias, -3.0)  # Most voxels are background.
     return head
+
+
+def _logits(head: nn.Conv3d, features: Tensor) -> Tensor:
+    """`head(features)` as a matrix product, which a CPU runs six times as fast."""
+    assert head.bias is not None
+    weight = head.weight.flatten(1).expand(len(features), -1, -1)
+    return head.bias[:, None].baddbmm(weight, features.flatten(2)).unflatten(2, features.shape[2:])
+
+
+def _joined(up: nn.Module, coarse: Tensor, skip: Tensor) -> Tensor:
+    """`up(coarse) + skip` as a matrix product, likewise. Inference reuses the memory of `skip`."""
+    assert isinstance(up, nn.ConvTranspose3d) and up.bias is not None
+    count, _, k, j, i = coarse.shape
+    weight, bias = up.weight.movedim(1, -1).flatten(1).T, up.bias.repeat(8)
+    fine = skip.movedim(1, -1).reshape(count, k, 2, j, 2, i, -1)
+
+    def spread(layers: slice) -> Tensor:
+        blocks = functional.linear(coarse.movedim(1, -1)[:, layers], weight, bias)
+        return blocks.unflatten(-1, (2, 2, -1)).permute(0, 1, 4, 2, 5, 3, 6)
+
+    if torch.is_grad_enabled():
+        fine = fine + spread(slice(None))
+    else:
+        for start in range(0, k, 4):
+            fine[:, start : start + 4].add_(spread(slice(start, start + 4)))
+    return fine.reshape(count, 2 * k, 2 * j, 2 * i, -1).movedim(-1, 1)
 
 
 class UNet(_Volumetric):
@@ -97,8 +130,8 @@ class UNet(_Volumetric):
             skips.append(down(skips[-1]))
         features = skips.pop()
         for up, merge in zip(reversed(self.up), reversed(self.merge), strict=True):
-            features = merge(up(features).add_(skips.pop()))
-        return self.head(features)
+            features = merge(_joined(up, features, skips.pop()))
+        return _logits(self.head, features)
 
 
 class ReducedUNet(_Volumetric):
@@ -127,7 +160,7 @@ class ReducedUNet(_Volumetric):
         features = skips.pop()
         for up, merge in zip(self.up, self.merge, strict=True):
             features = merge(torch.cat([up(features), skips.pop()], 1))
-        return self.head(features)
+        return _logits(self.head, features)
 
 
 class Triplanar(Network):
@@ -166,7 +199,7 @@ class Triplanar(Network):
         logits = torch.cat([self._logits(axis, chunk) for chunk in slices.split(4)])
         return logits.sigmoid().movedim(0, axis + 1)
 
-    def probabilities(self, image: Tensor) -> Tensor:
+    def probabilities(self, image: Tensor, imaged: Tensor | None = None) -> Tensor:
         return torch.stack([self.plane_probabilities(image, axis) for axis in range(3)]).mean(0)
 
 

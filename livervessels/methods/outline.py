@@ -35,8 +35,9 @@ def mask_on_grid(
     zone = to_array(
         sample(zones, lattice(mask.grid, cells, device), mode="nearest")[0].to(torch.uint8)
     )
-    result = np.empty(np.array([cells.shape, size]).T.ravel(), bool)
-    result[:] = (zone == 1)[:, None, :, None, :, None]
+    result = np.zeros(np.array([cells.shape, size]).T.ravel(), bool)
+    k, j, i = np.nonzero(zone == 1)
+    result[k, :, j, :, i, :] = True
     offsets = to_tensor(np.array(list(itertools.product(*map(range, size))))).to(device)
     doubtful = np.argwhere(zone == 2)
     for chunk in np.array_split(doubtful, len(doubtful) * len(offsets) // _CHUNK + 1):

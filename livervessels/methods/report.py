@@ -1,4 +1,4 @@
-"""What every report holds. It has no path, name or header field, so it identifies no patient."""
+"""The report of a run: its findings, and how they were made."""
 
 import platform
 from dataclasses import asdict
@@ -7,13 +7,11 @@ from typing import Any
 import numpy as np
 import torch
 
-import livervessels
 from livervessels.methods.inference import Predictor
 from livervessels.methods.model import Model
+from livervessels.values.report import new_report
 from livervessels.values.settings import Settings
-from livervessels.values.tree import Branch, branch_rows
-
-FORMAT = 1
+from livervessels.values.tree import Branch
 
 
 def make_report(
@@ -29,18 +27,13 @@ def make_report(
         "method": list(models.values())[-1].spec.architecture,
         "model": "custom" if settings.model else "shipped",
     }
-    return {
-        "format": FORMAT,
-        "warnings": warnings + predictor.notes,
-        **findings,
-        "branches": branch_rows(branches),
+    versions = {
+        "python": platform.python_version(),
+        "torch": str(torch.__version__),
+        "numpy": np.__version__,
+    }
+    return new_report(findings, warnings + predictor.notes, branches, **versions) | {
         "settings": asdict(settings) | used,
         "device": predictor.device.type,
         "weights_sha256": {role: model.sha256 for role, model in models.items()},
-        "versions": {
-            "livervessels": livervessels.__version__,
-            "python": platform.python_version(),
-            "torch": str(torch.__version__),
-            "numpy": np.__version__,
-        },
     }

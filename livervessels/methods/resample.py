@@ -1,5 +1,7 @@
 """Resampling between any two grids, on any torch device."""
 
+from functools import reduce
+
 import numpy as np
 import torch
 from torch import Tensor
@@ -113,7 +115,7 @@ def _shrunk(
 ) -> tuple[Tensor, Grid]:
     shape = np.array(volume.array.shape)
     factors = np.clip((spacing_mm / volume.grid.spacing_mm + 0.01).astype(int), 1, shape)
-    depth, *across = factors.tolist()
+    depth = int(factors[0])
     # Slabs keep a float copy of a long scan out of memory, and each in the processor's cache.
     slabs, step = [], depth * max(_SLAB_VOXELS // (depth * shape[1] * shape[2]), 1)
     for start in range(0, shape[0] - depth + 1, step):
@@ -122,7 +124,7 @@ def _shrunk(
             slab = (slab.nan_to_num_(clip[0]) if volume.array.dtype.kind == "f" else slab).clamp_(
                 *clip
             )
-        if depth > 1:
-            slab = slab[: len(slab) // depth * depth].unflatten(0, (-1, depth)).mean(1)
-        slabs.append(functional.avg_pool2d(slab, across) if max(across) > 1 else slab)
-    return torch.cat(slabs), volume.grid.coarsened(factors)
+        for axis, factor in enumerate(factors.tolist()):  # Three times as quick as pooling.
+            slab = reduce(torch.add, slab.unfold(axis, factor, factor).unbind(-1))
+        slabs.append(slab)
+    return torch.cat(slabs).div_(int(factors.prod())), volume.grid.coarsened(factors)

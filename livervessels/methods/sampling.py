@@ -3,6 +3,7 @@
 import numpy as np
 from scipy import ndimage
 
+from livervessels.methods.masks import heaviest_component
 from livervessels.values.cropping import tight
 from livervessels.values.volume import Box, Grid, Volume
 
@@ -21,9 +22,21 @@ def fine_mask(mask: Volume, box: Box | None = None, spacing_mm: float = 1.0) -> 
     grid = Grid.covering(box or tight(mask).grid.bounds.grown(5), spacing_mm)
     to_mask = np.linalg.inv(mask.affine) @ grid.affine
     shares = ndimage.affine_transform(
-        (mask.array > 0).view(np.uint8), to_mask, 0, grid.shape, np.float32, 1, "grid-constant"
+        mask.array.astype(bool, copy=False).view(np.uint8),
+        to_mask,
+        0,
+        grid.shape,
+        np.float32,
+        1,
+        "grid-constant",
     )
     return Volume(ndimage.gaussian_filter(shares, 0.7 / spacing_mm) >= 0.42, grid.affine)
+
+
+def largest_piece(mask: Volume) -> Volume:
+    """That of `fine_mask`, ready to trace."""
+    fine = fine_mask(mask)
+    return fine.with_array(heaviest_component(fine.array))
 
 
 def moved_onto(mask: Volume, scan: Grid) -> Volume:
@@ -36,3 +49,10 @@ def moved_onto(mask: Volume, scan: Grid) -> Volume:
     to_mask = np.linalg.inv(mask.affine) @ part.affine
     array = ndimage.affine_transform(mask.array, to_mask, 0, part.shape, bool, 0, "grid-constant")
     return tight(Volume(array, part.affine))
+
+
+def even_directions(count: int) -> np.ndarray:
+    """Unit vectors spread evenly over the sphere."""
+    height = (2 * np.arange(count) + 1) / count - 1
+    angle, ring = np.arange(count) * np.pi * (3 - 5**0.5), np.sqrt(1 - height**2)
+    return np.stack([height, ring * np.cos(angle), ring * np.sin(angle)], 1)

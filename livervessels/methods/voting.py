@@ -11,6 +11,7 @@ from torch import Tensor
 
 from livervessels.methods.masks import dilated, heaviest_component
 from livervessels.methods.resample import Device, to_array, to_tensor
+from livervessels.methods.sampling import even_directions
 
 _CHUNK = 16_384
 
@@ -46,7 +47,7 @@ class Walls:
     def radii(self, points: np.ndarray, diameters: tuple[float, float]) -> np.ndarray:
         """Eq. 8-9: the mean distance to the wall, over the directions that meet one."""
         origins, directions = (
-            to_tensor(part).to(self._q.device) for part in (points, _directions(24))
+            to_tensor(part).to(self._q.device) for part in (points, even_directions(24))
         )
         steps = torch.arange(diameters[0] / 2, diameters[1] / 2 + 0.5, device=origins.device)
         total, weight = origins.new_zeros(2, len(points))
@@ -106,10 +107,3 @@ def sphere_labels(enhancement: np.ndarray, points: np.ndarray, radii: np.ndarray
         values = enhancement[window] * ball
         labels[window] |= values > 0.5 * values.max()
     return labels
-
-
-def _directions(count: int) -> np.ndarray:
-    """Unit vectors spread evenly over the sphere."""
-    height = (2 * np.arange(count) + 1) / count - 1
-    angle, ring = np.arange(count) * np.pi * (3 - 5**0.5), np.sqrt(1 - height**2)
-    return np.stack([height, ring * np.cos(angle), ring * np.sin(angle)], 1).astype(np.float32)

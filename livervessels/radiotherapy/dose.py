@@ -2,43 +2,18 @@
 
 import itertools
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from livervessels.methods.sampling import values_at
+from livervessels.radiotherapy.limits import LIMITS, MAX_FRACTIONS, SCOPE, SOURCES
 from livervessels.values.errors import InputError
 from livervessels.values.volume import Volume
 
 ALPHA_BETA_GY = 10.0
-MAX_FRACTIONS = 50
 MAX_DOSE_GY = 300.0
 SAMPLE_MM = 1.25
-
-
-class Limit(NamedTuple):
-    """On the volume in cc at `bed_gy` or more or, where that is None, on the mean BED10 in Gy."""
-
-    bed_gy: int | None
-    limit: float
-    source: str
-
-
-TOESCA, OSMUNDSON = "Toesca 2017", "Osmundson 2015"
-LIMITS = (
-    Limit(None, 14, OSMUNDSON),
-    Limit(30, 45, TOESCA),
-    Limit(40, 37, TOESCA),
-    Limit(66, 24, OSMUNDSON),
-    Limit(72, 21, OSMUNDSON),
-)
-SOURCES = {
-    TOESCA: "Radiother Oncol, doi:10.1016/j.radonc.2016.10.024. 130 patients; the link to "
-    "grade 3+ hepatobiliary toxicity held in primary liver cancer only, not in metastases.",
-    OSMUNDSON: "Int J Radiat Oncol Biol Phys 91:986. 96 patients given liver SBRT; grade 3+ "
-    "hepatobiliary toxicity.",
-}
-SCOPE = "Both studies are retrospective, from one centre, and grew the vein by 15 mm."
 
 
 @dataclass(frozen=True, eq=False)

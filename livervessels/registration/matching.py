@@ -22,7 +22,7 @@ class Target:
         self._nearest = []
         for kind in np.unique(cloud.kinds):
             own, numbers = np.flatnonzero(cloud.kinds == kind), np.full(grid.shape, -1, np.int32)
-            numbers[tuple(np.rint(grid.to_index(cloud.points_lps[own])).astype(int).T)] = own
+            numbers[grid.nearest(cloud.points_lps[own])[0]] = own
             index = ndimage.distance_transform_edt(numbers < 0, None, False, True)
             self._nearest.append(numbers[tuple(index)].ravel())
 

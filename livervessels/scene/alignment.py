@@ -9,7 +9,7 @@ import slicer.util
 from livervessels.registration.result import Alignment
 from livervessels.scene.markups import curves_of, points_of
 from livervessels.scene.nodes import between_frames
-from livervessels.scene.outputs import VOLUME
+from livervessels.scene.result import VOLUME
 from livervessels.scene.views import centre_views
 from livervessels.values.errors import InputError
 from livervessels.values.frames import RAS_TO_LPS, flip_points

@@ -9,7 +9,8 @@ from livervessels.ct import result as ct
 from livervessels.registration.labels import Veins, kinds_of
 from livervessels.scene.inputs import grid_of
 from livervessels.scene.nodes import between_frames
-from livervessels.scene.outputs import SceneResult, add_result
+from livervessels.scene.outputs import add_result
+from livervessels.scene.result import SceneResult
 from livervessels.scene.segments import read_mask, segment_names
 from livervessels.values.drawing import Drawing
 from livervessels.values.errors import InputError

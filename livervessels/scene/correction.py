@@ -15,7 +15,7 @@ from livervessels.scene import markups
 from livervessels.scene.inputs import volume_from_node
 from livervessels.scene.ledger import Ledger, Snapshot, unchanged
 from livervessels.scene.nodes import between_frames
-from livervessels.scene.outputs import DRAWING, MAP, VOLUME, SceneResult, report_of
+from livervessels.scene.result import DRAWING, MAP, VOLUME, SceneResult, report_of
 from livervessels.ultrasound.result import NAMES
 from livervessels.values.drawing import Drawing, unpack_drawing, unpack_map
 from livervessels.values.errors import InputError
@@ -102,7 +102,8 @@ class Correction:
         """An empty curve, which joins the result once it has two points."""
         drawing = self.update()
         self._check_segment(drawing, segment)
-        return markups.add_curve(self.segmentation, _new_name(drawing, segment), segment)
+        empty = Branch(_new_name(drawing, segment), np.empty((0, 3)), np.empty(0), None, segment)
+        return markups.add_branch(self.segmentation, empty)
 
     def delete(self, curve: "slicer.vtkMRMLMarkupsCurveNode", beyond: bool = False) -> None:
         """Remove a branch and its contour, and on request all that is reached through it."""
@@ -122,7 +123,7 @@ class Correction:
         self.update()
         if not name.strip():
             raise InputError("A branch needs a name.")
-        markups.set_name(self._own(curve), name.strip())
+        markups.set_name(self._own(curve), name.strip(), curve.GetScene())
         self.update()
 
     def switch_kind(self, curve: "slicer.vtkMRMLMarkupsCurveNode") -> None:
@@ -132,7 +133,7 @@ class Correction:
         self._check_segment(drawing, other)
         named = had.name.startswith(NAMES[had.segment])
         name = _new_name(drawing, other) if named else had.name
-        markups.fill_curve(curve, replace(had, name=name, segment=other))
+        markups.fill_curve(curve, had, replace(had, name=name, segment=other))
         self.update()
 
     def set_margin(self, margin_mm: float) -> None:

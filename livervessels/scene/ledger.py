@@ -8,7 +8,7 @@ import slicer
 
 from livervessels.scene import markups
 from livervessels.scene.inputs import grid_of
-from livervessels.scene.outputs import DRAWING, REPORT, VOLUME
+from livervessels.scene.result import DRAWING, REPORT, VOLUME
 from livervessels.scene.segments import lies_on, read_mask, stamp_of, write_mask
 from livervessels.values.drawing import Drawing, pack_drawing, unpack_drawing
 from livervessels.values.errors import InputError
@@ -109,8 +109,11 @@ class Ledger:
             markups.show_ends(node, drawing.ends_lps)
         node.SetAttribute(DRAWING, pack_drawing(drawing, scan))
         node.SetAttribute(REPORT, json.dumps(report))
-        self._unpacked = scan.affine.tobytes(), drawing
-        self._stamps = {name: stamp_of(node, name) for name in drawing.masks}
+        self.remember(drawing, {name: stamp_of(node, name) for name in drawing.masks})
+
+    def remember(self, drawing: Drawing, stamps: dict[str, int | None]) -> None:
+        """Spare reading back the stored drawing, whose segments had these stamps when written."""
+        self._unpacked, self._stamps = (grid_of(self.volume).affine.tobytes(), drawing), stamps
 
 
 def unchanged(old: Drawing, seen: Drawing) -> bool:

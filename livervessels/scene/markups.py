@@ -6,7 +6,7 @@ import numpy as np
 import slicer
 import slicer.util
 
-from livervessels.scene.nodes import add_beside, parent_item
+from livervessels.scene.nodes import add_beside, new_node, parent_item
 from livervessels.scene.radii import placed_points, radii_of, set_radii
 from livervessels.values.frames import flip_points
 from livervessels.values.segment import CURVE_COLOUR
@@ -32,28 +32,25 @@ def branch_of(curve: "slicer.vtkMRMLMarkupsCurveNode") -> Branch:
     return Branch(name, points_of(curve), radii_of(curve), None, curve.GetAttribute(SEGMENT))
 
 
-def add_curve(
-    result: "slicer.vtkMRMLSegmentationNode", name: str, segment: str
+def add_branch(
+    result: "slicer.vtkMRMLSegmentationNode", branch: Branch
 ) -> "slicer.vtkMRMLMarkupsCurveNode":
-    curve = add_beside(result, "vtkMRMLMarkupsCurveNode", "Curve", _folder(result))
-    set_name(curve, name)
+    scene = result.GetScene()
+    curve = new_node(scene, "vtkMRMLMarkupsCurveNode", "")
+    set_name(curve, branch.name, scene)
     curve.SetCurveTypeToLinear()  # A spline could swing out of a narrow vessel.
-    curve.SetAttribute(SEGMENT, segment)
+    fill_curve(curve, branch_of(curve), branch)
+    add_beside(result, curve, _folder(result))
     _style(curve, CURVE_COLOUR, 1.5)
     result.AddNodeReferenceID(CURVE, curve.GetID())
     return curve
 
 
-def add_branch(
-    result: "slicer.vtkMRMLSegmentationNode", branch: Branch
-) -> "slicer.vtkMRMLMarkupsCurveNode":
-    fill_curve(curve := add_curve(result, branch.name, branch.segment), branch)
-    return curve
-
-
-def set_name(curve: "slicer.vtkMRMLMarkupsCurveNode", name: str) -> None:
+def set_name(
+    curve: "slicer.vtkMRMLMarkupsCurveNode", name: str, scene: "slicer.vtkMRMLScene"
+) -> None:
     # Unique, or saving two results into one folder would give their curves one file name.
-    curve.SetName(curve.GetScene().GenerateUniqueName(name))
+    curve.SetName(scene.GenerateUniqueName(name))
     curve.SetAttribute(_NAME, name)
 
 
@@ -64,29 +61,29 @@ def show_branches(
 ) -> None:
     """Turn `curves` into `branches`. One that keeps its points or its name keeps its node."""
     free = [(curve, branch_of(curve)) for curve in curves]
-    chosen: dict[int, slicer.vtkMRMLMarkupsCurveNode] = {}
+    chosen: dict[int, tuple[slicer.vtkMRMLMarkupsCurveNode, Branch]] = {}
     for alike in (_same_line, lambda first, second: first.name == second.name):
         for number, branch in enumerate(branches):
-            place = next((n for n, (_, had) in enumerate(free) if alike(had, branch)), None)
-            if number not in chosen and place is not None:
-                chosen[number] = free.pop(place)[0]
+            places = (n for n, (_, had) in enumerate(free) if alike(had, branch))
+            if number not in chosen and (place := next(places, None)) is not None:
+                chosen[number] = free.pop(place)
     for curve, _ in free:
         result.GetScene().RemoveNode(curve)
     for number, branch in enumerate(branches):
         if number in chosen:
-            fill_curve(chosen[number], branch)
+            fill_curve(*chosen[number], branch)
         else:
             add_branch(result, branch)
 
 
-def fill_curve(curve: "slicer.vtkMRMLMarkupsCurveNode", branch: Branch) -> None:
-    had = branch_of(curve)
+def fill_curve(curve: "slicer.vtkMRMLMarkupsCurveNode", had: Branch, branch: Branch) -> None:
+    """Turn a curve that shows `had` into `branch`."""
     if had.name != branch.name:
-        set_name(curve, branch.name)
+        set_name(curve, branch.name, curve.GetScene())
     curve.SetAttribute(SEGMENT, branch.segment)
-    if not _same_line(had, branch):
+    if moved := not _same_line(had, branch):
         _set_points(curve, branch.points_lps)
-    if not np.array_equal(radii_of(curve), branch.radii_mm):
+    if moved or not np.array_equal(had.radii_mm, branch.radii_mm):
         set_radii(curve, branch.radii_mm)
 
 
@@ -103,8 +100,10 @@ def ends_of(result: "slicer.vtkMRMLSegmentationNode", stored_lps: np.ndarray) ->
 def show_ends(result: "slicer.vtkMRMLSegmentationNode", ends_lps: np.ndarray) -> None:
     node = result.GetNodeReference(ENDS)
     if node is None:
-        name = f"{result.GetName()} extent"
-        node = add_beside(result, "vtkMRMLMarkupsFiducialNode", name, parent_item(result))
+        node = new_node(
+            result.GetScene(), "vtkMRMLMarkupsFiducialNode", f"{result.GetName()} extent"
+        )
+        add_beside(result, node, parent_item(result))
         node.SetControlPointLabelFormat("End")
         _style(node, (1.0, 0.25, 0.2), 3.0)
         node.GetDisplayNode().SetOccludedVisibility(True)

@@ -16,12 +16,20 @@ def parent_item(node: "slicer.vtkMRMLNode") -> int:
     return int(hierarchy.GetItemParent(item) if item else hierarchy.GetSceneItemID())
 
 
+def new_node(scene: "slicer.vtkMRMLScene", kind: str, name: str) -> "slicer.vtkMRMLNode":
+    """With the scene's defaults, but not yet in it, where every change costs far more."""
+    node = scene.CreateNodeByClass(kind)
+    node.UnRegister(None)  # Python now holds the only reference.
+    node.SetName(name)
+    return node
+
+
 def add_beside(
-    source: "slicer.vtkMRMLTransformableNode", kind: str, name: str, folder: int
+    source: "slicer.vtkMRMLTransformableNode", node: "slicer.vtkMRMLDisplayableNode", folder: int
 ) -> "slicer.vtkMRMLDisplayableNode":
-    """A new node in `folder`, under the transform of `source`."""
+    """Add a new node to `folder`, under the transform of `source`."""
     scene = source.GetScene()
-    node = scene.AddNewNodeByClass(kind, name)
+    scene.AddNode(node)
     node.CreateDefaultDisplayNodes()
     hierarchy = scene.GetSubjectHierarchyNode()
     item = hierarchy.GetItemByDataNode(node) or hierarchy.CreateItem(folder, node)

@@ -73,7 +73,7 @@ def _veins(organs: Organs, trunk: VesselTree, outlet: np.ndarray, random: Genera
     taken = _near(organs.portal)
     wide = portal.points_lps[portal.radii_mm > 1.5]
     crossed = np.zeros(taken.array.shape, bool)
-    crossed[tuple(np.rint(taken.grid.to_index(wide[taken.grid.contains(wide)])).astype(int).T)] = 1
+    crossed[taken.grid.nearest(wide[taken.grid.contains(wide)])[0]] = 1
     taken.array[dilated(crossed, 2)] = True
     return Veins(portal, grow(hepatic, liver, taken, random.uniform(4.5, 8.5), random), ligament)
 

@@ -7,11 +7,13 @@ from scipy import ndimage
 from scipy.spatial import KDTree
 
 from livervessels.ct.settings import WINDOW_HU
+from livervessels.methods.centerline import trace_centerlines
 from livervessels.methods.resample import resample
+from livervessels.methods.sampling import largest_piece
 from livervessels.training import dataset, structures
 from livervessels.training.cache import Case, Flag, write_case
 from livervessels.training.recordings import write_recording
-from livervessels.training.reference import label_hilum_lps, trace_label
+from livervessels.training.reference import label_hilum_lps
 from livervessels.ultrasound.checks import check_volume
 from livervessels.ultrasound.clean import clean
 from livervessels.values.volume import Box, Grid, Volume
@@ -101,7 +103,8 @@ def _with_hilum(case: Case, hilum_lps: np.ndarray) -> Case:
 def _core(case: Case, vein: Volume) -> np.ndarray:
     """The vein's voxels beside its centerline: as many a millimetre in a twig as in the trunk."""
     core = _mask(case, Flag.VEIN)
-    gaps = KDTree(trace_label(vein).points_lps).query(case.flags.with_array(core).points_lps())[0]
+    line = trace_centerlines(largest_piece(vein)).points_lps
+    gaps = KDTree(line).query(case.flags.with_array(core).points_lps())[0]
     core[core] = gaps <= max(CORE_RADIUS_MM, case.flags.grid.spacing_mm.max() / 2)
     return core
 

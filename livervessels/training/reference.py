@@ -9,12 +9,11 @@ from scipy.spatial import KDTree
 from livervessels.ct.anatomy import read_anatomy
 from livervessels.ct.extent import cut_to_extent
 from livervessels.methods.centerline import trace_centerlines
-from livervessels.methods.masks import boundary, heaviest_component
-from livervessels.methods.sampling import fine_mask
+from livervessels.methods.masks import boundary
+from livervessels.methods.sampling import largest_piece
 from livervessels.training import dataset, structures
 from livervessels.values.cropping import tight
 from livervessels.values.errors import InputError
-from livervessels.values.tree import VesselTree
 from livervessels.values.volume import Box, Volume
 
 Landmarks = dict[str, Any]  # As in a report's `landmarks_lps_mm`.
@@ -30,12 +29,6 @@ class Reference:
     landmarks: Landmarks
 
 
-def trace_label(vein: Volume) -> VesselTree:
-    """The centerlines of a label's largest piece."""
-    fine = fine_mask(vein)
-    return trace_centerlines(fine.with_array(heaviest_component(fine.array)))
-
-
 def label_hilum_lps(vein: Volume, liver: Volume) -> np.ndarray:
     """The middle of the part of a labelled vein that is at the liver."""
     points = vein.points_lps()
@@ -49,7 +42,7 @@ def cut_reference(labels: Volume, landmarks: Landmarks | None = None) -> Referen
     """Cut at `landmarks`, or at those read from the label's own shape."""
     whole = labels.with_array(labels.array == structures.VEIN)
     liver = labels.with_array(dataset.liver_mask(labels))
-    tree = trace_label(whole)
+    tree = trace_centerlines(largest_piece(whole))
     if landmarks is None:
         if not liver.array.any():
             raise InputError("A reference needs a labelled liver, or its cut points in --cuts.")

@@ -22,7 +22,7 @@ from livervessels.ultrasound.result import (
     UltrasoundResult,
 )
 from livervessels.ultrasound.settings import UltrasoundSettings
-from livervessels.ultrasound.vessels import label_vessels, trace_vessels
+from livervessels.ultrasound.vessels import label_vessels, trace_vessels, vessel_pieces
 from livervessels.values.cropping import kept_map, tight
 from livervessels.values.errors import InputError
 from livervessels.values.progress import StageClock
@@ -53,17 +53,17 @@ def segment_vessels(
     image = predictor.run(clean, volume, model.spec.spacing_mm, beam)
 
     clock.advance()
-    maps = predictor.predict(model, image)
     imaged = _imaged(image)
-    for probability in maps.values():
-        probability.array[~imaged] = 0
+    maps = predictor.predict(model, image, imaged)
 
     clock.advance()
     # What runs beside seldom holds the interpreter's lock, and tracing does little else.
     with ThreadPoolExecutor(1) as beside:
+        parenchyma = beside.submit(_parenchyma, maps["liver"])
         kept = beside.submit(kept_map, maps["vessel"])
-        liver = _parenchyma(maps["liver"])
-        labels = label_vessels(maps, liver, settings)
+        found = vessel_pieces(maps["vessel"], settings)
+        liver = parenchyma.result()
+        labels = label_vessels(found, maps, liver)
 
         clock.advance()
         untraced = labels.with_array(labels.array.copy())
@@ -99,8 +99,11 @@ def load_model(settings: UltrasoundSettings) -> Model:
 def _imaged(image: Volume) -> np.ndarray:
     """The sector, with whatever is black between lit places on its beam, as a lumen can be."""
     lit = image.array > LIT
-    above, below = (np.logical_or.accumulate(side, axis=1) for side in (lit, lit[:, ::-1]))
-    return np.asarray(above & below[:, ::-1])
+    above, below = lit, lit.copy()
+    for depth in range(1, lit.shape[1]):
+        above[:, depth] |= above[:, depth - 1]
+        below[:, -1 - depth] |= below[:, -depth]
+    return np.asarray(above & below)
 
 
 def _parenchyma(probability: Volume) -> Volume:

@@ -46,8 +46,9 @@ def doubtful_places(maps: dict[str, Volume], branches: list[Branch]) -> list[dic
         points = np.vstack(
             [branch.points_lps, (branch.points_lps[1:] + branch.points_lps[:-1]) / 2]
         )
+        voxels = maps["vessel"].grid.nearest(points)[0]
         vessel, portal, hepatic = (
-            maps[n].at(points).mean() for n in ("vessel", "portal", "hepatic")
+            maps[n].array[voxels].mean() for n in ("vessel", "portal", "hepatic")
         )
         kind = (portal if branch.segment == PORTAL_VEINS else hepatic) / (portal + hepatic + 1e-6)
         sureness, reason = min((vessel, "an unsure vessel"), (kind, "a doubtful kind"))

@@ -7,7 +7,7 @@ import numpy as np
 from scipy import ndimage
 
 from livervessels.methods.centerline import trace_centerlines
-from livervessels.methods.masks import components, dilated, eroded, pieces
+from livervessels.methods.masks import Piece, components, dilated, eroded, pieces
 from livervessels.methods.mrf import mrf_labels
 from livervessels.ultrasound.result import HEPATIC, KINDS, NAMES, PORTAL
 from livervessels.ultrasound.settings import UltrasoundSettings
@@ -20,13 +20,17 @@ STUB_ML = 0.5
 LIVER_REACH_MM = 4.0
 
 
-def label_vessels(maps: dict[str, Volume], liver: Volume, settings: UltrasoundSettings) -> Volume:
-    """The MRF's vessels that reach `liver`, unlike the aorta. Each is `PORTAL` or `HEPATIC`."""
+def vessel_pieces(probability: Volume, settings: UltrasoundSettings) -> list[Piece]:
+    mask = mrf_labels(probability.array, settings.mrf_alpha, settings.mrf_sigma)
+    return pieces(mask, settings.min_piece_ml / probability.grid.voxel_ml)
+
+
+def label_vessels(found: list[Piece], maps: dict[str, Volume], liver: Volume) -> Volume:
+    """The pieces that reach `liver`, unlike the aorta. Each voxel is `PORTAL` or `HEPATIC`."""
     vessel = maps["vessel"]
-    mask = mrf_labels(vessel.array, settings.mrf_alpha, settings.mrf_sigma)
-    labels = np.zeros(mask.shape, np.uint8)
+    labels = np.zeros(vessel.array.shape, np.uint8)
     near_liver = dilated(liver.array, round(LIVER_REACH_MM / vessel.grid.spacing_mm[0]))
-    for window, piece in pieces(mask, settings.min_piece_ml / vessel.grid.voxel_ml):
+    for window, piece in found:
         if not near_liver[window][piece].any():
             continue
         lean = (maps["portal"].array[window] - maps["hepatic"].array[window]) * piece

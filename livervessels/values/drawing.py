@@ -6,6 +6,7 @@ import base64
 import io
 import json
 import math
+import zipfile
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -85,7 +86,11 @@ def unpack_map(text: str, scan: Grid) -> Volume:
 def _pack(header: dict[str, Any], arrays: dict[str, Any], scan: Grid) -> str:
     file = io.BytesIO()
     header = header | {"format": FORMAT, "shape": scan.shape}
-    np.savez_compressed(file, header=json.dumps(header).encode(), **arrays)
+    # An .npz, at a level that is three times as quick as numpy's own.
+    with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
+        for name, array in {"header": json.dumps(header).encode(), **arrays}.items():
+            with archive.open(f"{name}.npy", "w") as member:
+                np.save(member, array)
     return base64.b64encode(file.getvalue()).decode()
 
 

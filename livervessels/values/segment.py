@@ -1,7 +1,6 @@
 """A named mask, as Slicer shows it."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
 
 from livervessels.values.volume import Volume
 
@@ -12,24 +11,13 @@ LIVER = ("10200004", "Liver")
 BILE_DUCT = ("28273000", "Bile duct")
 
 
-class Style(NamedTuple):
-    """All of a segment but its ID and its mask."""
-
-    name: str
-    colour: tuple[float, float, float]
-    concept: tuple[str, str]
-    prominence: float = 1.0
-
-
 @dataclass(frozen=True, eq=False)
-class Segment:
+class Style:
     """`concept` is a SNOMED CT code and its meaning."""
 
-    id: str
     name: str
     colour: tuple[float, float, float]
     concept: tuple[str, str]
-    mask: Volume
     prominence: float = 1.0  # Less makes it fainter, and zero leaves only its outline in slices.
 
     @property
@@ -43,10 +31,16 @@ class Segment:
         )
 
 
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Segment(Style):
+    id: str
+    mask: Volume
+
+
 def styled(styles: dict[str, Style], masks: dict[str, Volume]) -> list[Segment]:
     """The segments of `masks`, by ID, in the order of `styles`."""
     return [
-        Segment(name, style.name, style.colour, style.concept, masks[name], style.prominence)
+        Segment(**vars(style), id=name, mask=masks[name])
         for name, style in styles.items()
         if name in masks
     ]

@@ -17,7 +17,11 @@ _CUBE = Box(np.zeros(3), np.zeros(3)).grown(0.5).corners
 
 def arc_lengths(points: np.ndarray) -> np.ndarray:
     """The distance along a polyline to each of its points."""
-    return np.concatenate([[0], np.linalg.norm(np.diff(points, axis=0), axis=1).cumsum()])
+    return np.concatenate([[0], _lengths(points[1:] - points[:-1]).cumsum()])
+
+
+def _lengths(vectors: np.ndarray) -> np.ndarray:
+    return np.asarray(np.sqrt(np.einsum("na,na->n", vectors, vectors)))
 
 
 def points_at(points: np.ndarray, distances: np.ndarray) -> np.ndarray:
@@ -31,9 +35,11 @@ def cover(points: np.ndarray, size_mm: float) -> np.ndarray:
 
     Points on the line itself could miss a voxel that it clips.
     """
-    longest = np.linalg.norm(np.diff(points, axis=0), axis=1).max()
-    centres = np.linspace(points[:-1], points[1:], int(longest / size_mm) + 2, axis=1)
-    return np.asarray(centres[:, :, None] + size_mm * _CUBE).reshape(len(centres), -1, 3)
+    steps = points[1:] - points[:-1]
+    count = int(_lengths(steps).max() / size_mm) + 1
+    centres = points[:-1].T[..., None] + steps.T[..., None] * (np.arange(count + 1) / count)
+    corners = centres[:, :, None] + size_mm * _CUBE.T[:, None, :, None]
+    return np.asarray(corners.reshape(3, len(steps), -1).transpose(1, 2, 0))
 
 
 def steps_inside(points: np.ndarray, mask: Volume) -> np.ndarray:
@@ -153,10 +159,11 @@ class VesselTree:
             path.append(int(self.parents[path[-1]]))
         return path[::-1]
 
-    def rooted_at(self, node: int) -> VesselTree:
-        """The same points, in the same order, hanging from `node`."""
-        path, parents = self.path_to(node), self.parents.copy()
-        parents[path] = [*path[1:], -1]
+    def rooted_at(self, *nodes: int) -> VesselTree:
+        """The same points, in the same order, hanging from `nodes`: one a piece at most."""
+        parents = self.parents.copy()
+        for path in map(self.path_to, nodes):
+            parents[path] = [*path[1:], -1]
         return VesselTree(self.points_lps, self.radii_mm, parents)
 
     def runs(self) -> list[list[int]]:
@@ -189,7 +196,7 @@ class VesselTree:
         points = self.points_lps[run]
         arc = arc_lengths(points)
         chord = points[0] + (points[-1] - points[0]) * (arc / arc[-1])[:, None]
-        error = np.linalg.norm(points - chord, axis=1) / self.radii_mm[run].clip(max=3)
+        error = _lengths(points - chord) / self.radii_mm[run].clip(max=3)
         if error.max() <= 0.25 and arc[-1] <= 12 and steps_inside(points[[0, -1]], mask).all():
             return [run[0], run[-1]]
         # Halves keep the points evenly spaced, which a spline through them needs.

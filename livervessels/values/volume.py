@@ -6,6 +6,7 @@ import itertools
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -26,6 +27,11 @@ def check_shape(shape: Sequence[int], colour: bool = False) -> None:
         raise InputError(f"The image has more than the {MAX_VOXELS:,} voxels that can be handled.")
 
 
+def indices(mask: np.ndarray) -> np.ndarray:
+    """`np.argwhere`, several times as quick."""
+    return np.column_stack(np.unravel_index(np.flatnonzero(mask), mask.shape))
+
+
 def mapped(points: ArrayLike, affine: np.ndarray) -> np.ndarray:
     """As one matrix product, which for stacks of points is far quicker than many."""
     rows = np.reshape(points, (-1, 3)).astype(float, copy=False) @ affine[:3, :3].T
@@ -42,7 +48,8 @@ class Box:
 
     @classmethod
     def around(cls, points_lps: ArrayLike) -> Box:
-        return cls(np.min(points_lps, axis=0), np.max(points_lps, axis=0))
+        axes = np.ascontiguousarray(np.transpose(points_lps))
+        return cls(axes.min(axis=1), axes.max(axis=1))
 
     @property
     def corners(self) -> np.ndarray:
@@ -130,7 +137,20 @@ class Grid:
         return self.to_lps(np.moveaxis(np.indices(self.shape), 0, -1))
 
     def to_index(self, points_lps: ArrayLike) -> np.ndarray:
-        return mapped(points_lps, np.linalg.inv(self.affine))
+        return mapped(points_lps, self._inverse)
+
+    @cached_property
+    def _inverse(self) -> np.ndarray:
+        return np.asarray(np.linalg.inv(self.affine))
+
+    def nearest(self, points_lps: np.ndarray) -> tuple[tuple[np.ndarray, ...], np.ndarray]:
+        """An index of the voxel nearest to each point, and whether the point lies in it."""
+        # With a row for each axis, numpy's inner loops are long.
+        exact = self._inverse[:3, :3] @ np.reshape(points_lps, (-1, 3)).T + self._inverse[:3, 3:]
+        index = np.rint(exact, out=exact).astype(int)
+        held = np.minimum(np.maximum(index, 0), np.subtract(self.shape, 1)[:, None])
+        shape = np.shape(points_lps)[:-1]
+        return tuple(held.reshape(3, *shape)), (index == held).all(axis=0).reshape(shape)
 
     def contains(self, points_lps: np.ndarray) -> np.ndarray:
         """Whether each point lies in some voxel."""
@@ -150,6 +170,11 @@ class Grid:
         return self.cropped(
             tuple(slice(int(a), int(b) + 1) for a, b in zip(start, last, strict=True))
         )
+
+    def joined(self, other: Grid) -> Grid:
+        """The least part of this lattice that holds both this grid and another part of it."""
+        spans = zip(self.window_of(other), self.shape, strict=True)
+        return self.cropped(tuple(slice(min(at.start, 0), max(at.stop, n)) for at, n in spans))
 
     def holds(self, part: Grid) -> bool:
         """Whether `part` lies on this lattice, with its axes in the same order."""
@@ -181,7 +206,7 @@ class Volume:
     array: np.ndarray
     affine: np.ndarray
 
-    @property
+    @cached_property
     def grid(self) -> Grid:
         return Grid(self.array.shape, self.affine)
 
@@ -226,13 +251,12 @@ class Volume:
 
     def united(self, other: Volume) -> Volume:
         """The voxels of either of two masks on one lattice."""
-        grid = self.grid.around(Box.around([*self.grid.bounds.corners, *other.grid.bounds.corners]))
+        grid = self.grid.joined(other.grid)
         return Volume(self.padded_to(grid).array | other.padded_to(grid).array, grid.affine)
 
     def points_lps(self) -> np.ndarray:
         """The centres of the non-zero voxels."""
-        flat = np.flatnonzero(self.array if self.array.dtype == bool else self.array != 0)
-        return self.grid.to_lps(np.column_stack(np.unravel_index(flat, self.array.shape)))
+        return self.grid.to_lps(indices(self.array.astype(bool, copy=False)))
 
     def volume_ml(self) -> float:
         """The volume of the non-zero voxels."""
@@ -240,10 +264,8 @@ class Volume:
 
     def at(self, points_lps: np.ndarray) -> np.ndarray:
         """The nearest voxel's value at each point, and zero outside the grid."""
-        index = np.rint(self.grid.to_index(points_lps)).astype(int)
-        clipped = np.clip(index, 0, np.array(self.array.shape) - 1)
-        values = self.array[tuple(np.moveaxis(clipped, -1, 0))]
-        return np.where((index == clipped).all(axis=-1), values, values.dtype.type(0))
+        index, inside = self.grid.nearest(points_lps)
+        return np.where(inside, self.array[index], self.array.dtype.type(0))
 
 
 def check_geometry(volume: Volume) -> None:

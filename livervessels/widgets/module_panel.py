@@ -10,7 +10,7 @@ import slicer
 import slicer.util
 
 from livervessels.scene.correction import correction_of, is_correctable
-from livervessels.scene.outputs import REPORT, SceneResult, report_of
+from livervessels.scene.result import REPORT, SceneResult, report_of
 from livervessels.scene.segments import segment_names
 from livervessels.widgets import desktop, live
 from livervessels.widgets.export_panel import ExportPanel

@@ -11,7 +11,7 @@ from livervessels.radiotherapy.handover import NO_DICOM, Handover
 from livervessels.scene.correction import Correction, correction_of
 from livervessels.scene.inputs import volume_from_node
 from livervessels.scene.origin import dicom_files
-from livervessels.scene.outputs import SceneResult, report_of
+from livervessels.scene.result import SceneResult, report_of
 from livervessels.scene.segments import read_mask, segment_names
 from livervessels.values.errors import InputError
 from livervessels.values.segment import Style, styled
