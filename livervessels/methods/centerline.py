@@ -8,7 +8,7 @@ import itertools
 import numpy as np
 from scipy import ndimage
 from scipy.sparse.csgraph import connected_components, dijkstra
-from scipy.spatial import KDTree, distance
+from scipy.spatial import KDTree
 
 from livervessels.methods.masks import heaviest_component, touching, voxel_graph
 from livervessels.values.tree import Branch, VesselTree, arc_lengths, cover, steps_inside
@@ -117,8 +117,8 @@ class _Lumen:
 
     def _nearest(self, path: list[int], tree: list[int]) -> tuple[np.ndarray, np.ndarray]:
         """For each voxel of `path`, the distance to the tree and the tree's voxel there."""
-        gaps = distance.cdist(self.points[path], self.points[tree])
-        return gaps.min(axis=1), np.array(tree)[gaps.argmin(axis=1)]
+        gaps, nearest = KDTree(self.points[tree]).query(self.points[path])
+        return gaps, np.array(tree)[nearest]
 
 
 def _end_cap(points: np.ndarray, clearance: np.ndarray) -> int:

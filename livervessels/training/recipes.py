@@ -168,7 +168,7 @@ def tuning_recipe(spec: ModelSpec) -> Recipe:
     """A short, gentle run on a few of a site's own cases. Batch statistics stay as they are."""
     if spec.role == "ultrasound":
         # Smaller patches hide too much context, and bring false veins.
-        base = replace(_US_UNET, view="recorded", patch=(80, 96, 80), batch=1, any_pose=0.3)
+        base = replace(_US_UNET, view="recorded", patch=(80, 96, 80), batch=1, any_pose=0.05)
     elif spec.role == "ct-locator":
         base = RECIPES["locator-refine"]
     else:
