@@ -3,7 +3,7 @@
 python Testing/benchmarks/fine_tuning.py CACHE FOLDER
 
 CACHE is from `livervessels prepare --ultrasound`. The scans, of livers that the shipped model never
-saw, are kept in FOLDER. Five, with their true labels, are the site's; ten of other livers test.
+saw, are kept in FOLDER. Five, with their true labels, are the site's; 20 of other livers test.
 """
 
 import sys
@@ -12,7 +12,7 @@ from pathlib import Path
 
 import numpy as np
 import torch
-from scipy import ndimage
+from scipy import ndimage, stats
 
 sys.path.insert(0, str(Path(__file__).parents[2]))
 
@@ -27,7 +27,7 @@ from livervessels.ultrasound.settings import UltrasoundSettings
 from livervessels.values.itk import write_itk
 
 VOXEL_MM = 0.9
-SEED = 8  # The recipe was set on seed 7.
+SEED = 9  # The recipe was set on seeds 7 and 8.
 
 
 def other_scanner(image, random):
@@ -42,7 +42,7 @@ def other_scanner(image, random):
 def simulate(cache, folder):
     known = shipped_model("us_unet").training["patients"]
     livers = [liver for liver in read_livers(cache) if liver.patient not in known]
-    for number in range(15):
+    for number in range(25):
         random = np.random.default_rng([SEED, number])
         liver = livers[number % 3] if number < 5 else livers[3 + number % (len(livers) - 3)]
         body = random_body(liver, livers, torch.device("cpu"), random)
@@ -57,11 +57,13 @@ def simulate(cache, folder):
             write_itk(truth, case / "labels.nrrd")
 
 
-def mean_dice(folder, model=""):
+def dices(folder, model=""):
     cases = find_cases([folder], "ultrasound").values()
-    return np.mean(
-        [score_volume(*case.read(), UltrasoundSettings(model=model))["dice"] for case in cases]
-    )
+    return [score_volume(*case.read(), UltrasoundSettings(model=model))["dice"] for case in cases]
+
+
+def recovered(usual, before, after, axis=-1):
+    return np.sum(after - before, axis) / np.sum(usual - before, axis)
 
 
 def main(cache, folder):
@@ -73,10 +75,11 @@ def main(cache, folder):
         == 0
     )
     print(f"The command took {(time.perf_counter() - start) / 60:.1f} minutes.")
-    usual, before = mean_dice(folder / "usual"), mean_dice(folder / "other")
-    after = mean_dice(folder / "other", folder / "run/model.npz")
-    print(f"Mean Dice: {usual:.3f} as usual, {before:.3f} on the other, {after:.3f} tuned.")
-    print(f"Recovered: {(after - before) / (usual - before):.0%}.")
+    other, model = folder / "other", folder / "run/model.npz"
+    scores = np.array([dices(folder / "usual"), dices(other), dices(other, model)])
+    print("Mean Dice: {:.3f} as usual, {:.3f} on the other, {:.3f} tuned.".format(*scores.mean(1)))
+    low, high = stats.bootstrap(scores, recovered, paired=True, random_state=0).confidence_interval
+    print(f"Recovered: {recovered(*scores):.0%}, with a 95% interval of {low:.0%} to {high:.0%}.")
 
 
 if __name__ == "__main__":

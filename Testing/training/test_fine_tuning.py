@@ -1,6 +1,7 @@
 import json
 import subprocess
 import sys
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -144,7 +145,7 @@ def test_every_layout_gives_the_same_labels(tmp_path, phantom, layout):
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         write_nifti(volume, tmp_path / f"{name}.nii.gz")
     if layout == "Slicer":
-        styles = {"a": STYLES["portal_vein"], "b": STYLES["chbt"]._replace(name="liver")}
+        styles = {"a": STYLES["portal_vein"], "b": replace(STYLES["chbt"], name="liver")}
         layers = [[segment] for segment in styled(styles, {"a": vein, "b": liver})]
         write_segmentation(layers, ct.grid, tmp_path / "s1/Segmentation.seg.nrrd")
     elif layout == "BTCV":

@@ -179,6 +179,6 @@ def tuning_recipe(spec: ModelSpec) -> Recipe:
         steps=3000,
         learning_rate=8e-4,
         warm_up_steps=30,
-        kept_start=0.35,
+        kept_start=0.25,
         freeze_norm_after=0,
     )
