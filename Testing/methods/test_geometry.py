@@ -79,11 +79,13 @@ def test_a_mask_on_a_fine_grid_is_its_plain_interpolation(seed):
     assert dice(found, resample(coarse, fine).array > 0.5) > 0.998
 
 
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", range(9))
 def test_the_median_filter_and_dilation_agree_with_scipy(seed):
     values = np.random.default_rng(seed).integers(0, 50, (9, 6, 7)).astype(np.float32)
     filtered = median_filter(torch.from_numpy(values)[None, None])[0, 0]
     np.testing.assert_array_equal(filtered, ndimage.median_filter(values, 3, mode="nearest"))
+    specks = np.random.default_rng(seed).random((40, 30, 5)) < 0.001
+    specks[0, -1, 0] = True
     np.testing.assert_array_equal(
-        dilated(values == 0, seed), ndimage.maximum_filter(values == 0, 2 * seed + 1)
+        dilated(specks, seed), ndimage.maximum_filter(specks, 2 * seed + 1)
     )

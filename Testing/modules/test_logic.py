@@ -181,12 +181,13 @@ def test_what_is_not_a_volume_is_named(module, scene):
         logic.segment(scene.AddNewNodeByClass("vtkMRMLScalarVolumeNode"))
 
 
-def test_hardening_a_transform_mid_run_cannot_misplace_the_result(module, scene, volume):
+@pytest.mark.parametrize("ask", ["poll", "wait"])
+def test_hardening_a_transform_mid_run_cannot_misplace_the_result(module, scene, volume, ask):
     moved(scene, volume)
     run = module.PortalVeinSegLogic().start(volume)
     volume.HardenTransform()
     with pytest.raises(InputError, match="changed"):
-        run.poll()
+        getattr(run, ask)()
 
 
 def test_the_console_runs_a_batch_past_a_bad_case(module, scene, phantom, tmp_path):

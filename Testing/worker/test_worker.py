@@ -9,7 +9,8 @@ import pytest
 
 from livervessels.ct.settings import PortalSettings
 from livervessels.values.errors import InputError, WorkerError
-from livervessels.worker import client
+from livervessels.values.progress import completed
+from livervessels.worker import client, exchange
 
 
 @pytest.fixture(autouse=True)
@@ -39,6 +40,30 @@ def test_the_worker_stays_warm_through_a_refusal_and_keeps_no_scan(phantom, phan
     worker.process.stdin.close()  # As when Slicer crashes.
     assert worker.process.wait(60) == 0
     assert not worker.home.exists()
+
+
+def test_arrays_of_any_layout_survive_being_written_in_steps(tmp_path, monkeypatch):
+    monkeypatch.setattr(exchange, "_STEP_BYTES", 100)
+    block = np.random.default_rng(0).integers(-999, 999, (9, 8, 7)).astype(">i2")
+    arrays = [block, block.T, block[::-2, 1:], block[:1], block > 0, np.empty((0, 3))]
+    completed(exchange.writing(tmp_path, "job", arrays))
+    for found, array in zip(exchange.read(tmp_path, "job"), arrays, strict=True):
+        np.testing.assert_array_equal(found, array, strict=True)
+
+
+def test_a_scan_is_handed_over_in_turns_which_can_be_cancelled(
+    phantom, phantom_result, monkeypatch
+):
+    monkeypatch.setattr(exchange, "_STEP_BYTES", phantom.ct.array.nbytes // 5)
+    monkeypatch.setattr(client, "TURN_S", -1)
+    job = client.Job("portal", phantom.ct, PortalSettings())
+    assert job.poll() is None
+    written = sum(path.stat().st_size for path in job._folder.glob("*.npy"))
+    assert 0 < written < phantom.ct.array.nbytes / 2
+    job.cancel()
+    assert not job._folder.parent.exists()
+    result = client.Job("portal", phantom.ct, PortalSettings()).wait()
+    np.testing.assert_array_equal(result.vein.array, phantom_result.vein.array)
 
 
 def test_a_dead_worker_is_reported_whatever_it_printed(phantom, monkeypatch):

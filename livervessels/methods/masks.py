@@ -66,10 +66,11 @@ def dilated(mask: np.ndarray, steps: int = 1) -> np.ndarray:
     """`mask` grown by a cube. On large masks, shifted ors are much quicker than a filter."""
     mask = mask.copy()
     for axis in range(mask.ndim):
-        view = np.moveaxis(mask, axis, 0)
-        for _ in range(steps):
-            view[1:] |= view[:-1]
-            view[:-1] |= view[1:]
+        view, done = np.moveaxis(mask, axis, 0), 0
+        while shift := min(done + 1, steps - done):
+            view[shift:] |= view[:-shift]
+            view[:-shift] |= view[shift:]
+            done += shift
     return mask
 
 

@@ -1,6 +1,7 @@
 """Working only near the imaged part of a volume: a sector fills about a third of its box."""
 
 from collections.abc import Callable, Sequence
+from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -18,9 +19,9 @@ def slabs_around(mask: Tensor) -> list[np.ndarray]:
 
     Each is its first voxel and the one past its last, which may lie beyond the array.
     """
-    cells = padded(mask, CELL).view(torch.uint8)
+    cells = padded(mask, CELL)
     for axis in range(3):
-        cells = cells.unflatten(axis, (-1, CELL)).amax(axis + 1)
+        cells = reduce(torch.bitwise_or, cells.unfold(axis, CELL, CELL).unbind(-1))
     near = functional.max_pool3d(cells[None].float(), 3, 1, 1)[0].numpy()
     boxes = []
     for start in range(0, near.shape[1], _SLAB_CELLS):

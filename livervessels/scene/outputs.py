@@ -11,7 +11,7 @@ from livervessels.scene.inputs import grid_of
 from livervessels.scene.markups import add_branch, curves_of, show_ends
 from livervessels.scene.nodes import add_beside, new_node, parent_item
 from livervessels.scene.result import DRAWING, MAP, REPORT, VOLUME, SceneResult
-from livervessels.scene.segments import add_segment, stamp_of
+from livervessels.scene.segments import add_segment, new_segment, stamp_of
 from livervessels.values.drawing import Drawing, pack_drawing, pack_map
 from livervessels.values.errors import InputError
 from livervessels.values.frames import affine_to_ras
@@ -35,6 +35,10 @@ def add_result(
     yield
     texts[DRAWING] = pack_drawing(drawing, scan)
     yield
+    filled = {}
+    for segment in segments:
+        filled[segment.id] = new_segment(segment, scan)
+        yield
     name = scene.GenerateUniqueName(f"{source.GetName()} {title}")
     node = add_beside(source, new_node(scene, "vtkMRMLSegmentationNode", name), parent_item(source))
     node.SetReferenceImageGeometryParameterFromVolumeNode(source)
@@ -43,7 +47,7 @@ def add_result(
     try:
         for part in parts:
             if isinstance(part, Segment):
-                add_segment(node, part, scan)
+                add_segment(node, part, filled[part.id])
                 stamps[part.id] = stamp_of(node, part.id)
             else:
                 added.append(add_branch(node, part))

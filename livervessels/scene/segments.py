@@ -4,7 +4,7 @@ import numpy as np
 import slicer
 import slicer.util
 import vtk
-from vtk.util.numpy_support import numpy_to_vtk, vtk_to_numpy
+from vtk.util.numpy_support import vtk_to_numpy
 
 from livervessels.values.cropping import tight
 from livervessels.values.frames import affine_from_ras, affine_to_ras
@@ -14,13 +14,21 @@ from livervessels.values.volume import Grid, Volume
 LABELMAP = "Binary labelmap"
 
 
-def add_segment(node: "slicer.vtkMRMLSegmentationNode", segment: Segment, scan: Grid) -> None:
-    made, segmentation, display = slicer.vtkSegment(), node.GetSegmentation(), node.GetDisplayNode()
+def new_segment(segment: Segment, scan: Grid) -> "slicer.vtkSegment":
+    made = slicer.vtkSegment()
     made.SetName(segment.name)
     made.SetColor(segment.colour)
     made.SetTerminology(segment.terminology)
     # A labelmap of its own, so that overlapping segments stay whole.
     made.AddRepresentation(LABELMAP, _labelmap(segment.mask, scan))
+    return made
+
+
+def add_segment(
+    node: "slicer.vtkMRMLSegmentationNode", segment: Segment, made: "slicer.vtkSegment"
+) -> None:
+    """`made` is from `new_segment`. Each of the two can take a whole turn of the interface."""
+    segmentation, display = node.GetSegmentation(), node.GetDisplayNode()
     # Surface nets with their own smoothing are five times as quick as the default.
     segmentation.SetConversionParameter("Conversion method", "1")
     segmentation.SetConversionParameter("SurfaceNets smoothing", "1")
@@ -58,8 +66,7 @@ def read_mask(
     image.GetImageToWorldMatrix(matrix)
     affine = affine_from_ras(slicer.util.arrayFromVTKMatrix(matrix))
     affine[:, 3] += affine[:, :3] @ image.GetExtent()[4::-2]
-    labels = vtk_to_numpy(image.GetPointData().GetScalars()).reshape(image.GetDimensions()[::-1])
-    mask = tight(Volume(labels == segment.GetLabelValue(), affine))
+    mask = tight(Volume(_voxels(image) == segment.GetLabelValue(), affine))
     return moved_onto(mask, scan) if scan else mask
 
 
@@ -91,5 +98,11 @@ def _labelmap(mask: Volume, grid: Grid) -> "slicer.vtkOrientedImageData":
     window = grid.window_of(mask.grid)
     image.SetExtent([end for part in window[::-1] for end in (part.start, part.stop - 1)])
     image.SetImageToWorldMatrix(slicer.util.vtkMatrixFromArray(affine_to_ras(grid.affine)))
-    image.GetPointData().SetScalars(numpy_to_vtk(mask.array.ravel().view(np.uint8), True))
+    image.AllocateScalars(vtk.VTK_UNSIGNED_CHAR, 1)
+    _voxels(image)[:] = mask.array.view(np.uint8)
     return image
+
+
+def _voxels(image: "slicer.vtkOrientedImageData") -> np.ndarray:
+    flat = vtk_to_numpy(image.GetPointData().GetScalars())
+    return np.asarray(flat.reshape(image.GetDimensions()[::-1]))

@@ -134,7 +134,9 @@ def _pasted(
     floor: float,
 ) -> tuple[np.ndarray, np.ndarray]:
     """The compounded values, and which voxels a pixel reached."""
-    values, weights = (np.zeros(int(np.prod(grid.shape)), np.float32) for _ in range(2))
+    # As one complex number, a voxel's sum and its weight cost a single trip to memory.
+    both = np.zeros(int(np.prod(grid.shape)), np.complex64)
+    values, weights = both.real, both.imag
     pixels = _pixels(*np.nonzero(kept)).T.astype(np.float32)
     for frame, pose in zip(frames, np.linalg.inv(grid.affine) @ poses, strict=True):
         greys, places = frame[kept].astype(np.float32), pose[:3].astype(np.float32) @ pixels
@@ -143,8 +145,7 @@ def _pasted(
         greys -= floor
         for voxels, shares in _shares(places, grid.shape, how.linear):
             if how.mode == "MEAN":
-                np.add.at(values, voxels, greys * shares)
-                np.add.at(weights, voxels, shares)
+                np.add.at(both, voxels, (greys + np.complex64(1j)) * shares)
                 continue
             near = shares >= 0.125  # As in Plus: no less than an even share among eight.
             weights[voxels[near]] = 1
@@ -153,9 +154,9 @@ def _pasted(
             else:
                 values[voxels[near]] = greys[near]
     known = weights > 0
-    np.divide(values, weights, out=values, where=known)
-    values += floor
-    return values.reshape(grid.shape), known.reshape(grid.shape)
+    means = np.divide(values, weights, out=np.zeros(len(both), np.float32), where=known)
+    means += floor
+    return means.reshape(grid.shape), known.reshape(grid.shape)
 
 
 def _shares(

@@ -7,13 +7,15 @@ import platform
 import threading
 
 IDLE_S = 120
-_TRIM_THRESHOLD, _MMAP_MAX = -1, -4  # From glibc's malloc.h.
+_TRIM_THRESHOLD, _MMAP_MAX, _ARENA_MAX = -1, -4, -8  # From glibc's malloc.h.
 
 
 def tune_process() -> None:
-    """Call before torch is imported."""
+    """Call before numpy and torch are imported."""
     # Large pages spare Linux a fault for every 4 kB of a tensor. Other systems ignore this.
     os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")
+    # After each product, numpy's threads would spin for 0.1 s on the cores that torch needs.
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")
     # Importing torch makes so many objects that a quarter of the time goes on looking for cycles.
     gc.set_threshold(200_000)
 
@@ -30,6 +32,7 @@ class WarmMemory:
         if self._libc:
             self._libc.mallopt(_MMAP_MAX, 0)
             self._libc.mallopt(_TRIM_THRESHOLD, 2**31 - 1)
+            self._libc.mallopt(_ARENA_MAX, 1)  # Or each thread would keep its own.
 
     def job_ended(self) -> None:
         gc.collect(1)

@@ -6,6 +6,7 @@ from typing import TypeVar
 
 T = TypeVar("T")
 Steps = Generator[None, None, T]  # Work that pauses often, so that an interface can stay live.
+TURN_S = 0.05  # After this long, a poll takes no further step.
 
 
 def completed(steps: Steps[T]) -> T:

@@ -14,10 +14,12 @@ from typing import Any
 
 import livervessels
 from livervessels.values.errors import InputError, WorkerError
+from livervessels.values.progress import TURN_S, Steps
 from livervessels.worker import exchange
 
 _BOOTSTRAP = (
     "import pathlib, sys; sys.path[0] = sys.argv[1]; "
+    "from livervessels.values.process import tune_process; tune_process(); "
     "from livervessels.worker.server import serve; serve(pathlib.Path(sys.argv[2]))"
 )
 
@@ -69,7 +71,10 @@ def stop_idle_worker() -> None:
 
 
 class Job:
-    """One run, in a worker, of a function in `server.JOBS`. Only `wait` blocks."""
+    """One run, in a worker, of a function in `server.JOBS`. Only `wait` blocks.
+
+    A large array is handed over during the first polls, and must not change until then.
+    """
 
     def __init__(self, name: str, *arguments: Any) -> None:
         self.stage, self.share = "Starting", 0.0
@@ -77,18 +82,15 @@ class Job:
             stop_idle_worker()
         self._worker: Worker | None = _idle.pop() if _idle else Worker()
         self._folder = Path(tempfile.mkdtemp(dir=self._worker.home))
-        try:
-            exchange.write(self._folder, exchange.REQUEST, (name, arguments))
-            (self._folder / "events").touch()
-        except OSError as error:
-            self.cancel()
-            raise WorkerError(f"The scan could not be handed over: {error}.") from error
-        self._worker.submit(self._folder)
+        self._handover = self._hand_over(self._worker, (name, arguments))
+        self._go_on()
 
     def poll(self) -> Any:
         """The result once it is ready, else None. Raises `InputError` or `WorkerError`."""
         if not self._worker:
             raise WorkerError("The run has already ended.")
+        if self._go_on():
+            return None
         died = self._worker.process.poll() is not None
         event = exchange.last_event(self._folder)
         if "done" in event:
@@ -118,9 +120,24 @@ class Job:
 
     def cancel(self) -> None:
         """Stop at once. Harmless when the run has ended."""
+        self._handover.close()  # Windows cannot delete an open file.
         if self._worker:
             self._worker.stop()
             self._worker = None
+
+    def _hand_over(self, worker: Worker, request: Any) -> Steps[None]:
+        yield from exchange.writing(self._folder, exchange.REQUEST, request)
+        (self._folder / "events").touch()
+        worker.submit(self._folder)
+
+    def _go_on(self) -> bool:
+        """Hand over for one turn, and say whether any is left."""
+        until = time.monotonic() + TURN_S
+        try:
+            return any(time.monotonic() > until for _ in self._handover)
+        except OSError as error:
+            self.cancel()
+            raise WorkerError(f"The scan could not be handed over: {error}.") from error
 
     def _release(self, worker: Worker) -> None:
         shutil.rmtree(self._folder, ignore_errors=True)

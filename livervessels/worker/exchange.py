@@ -1,6 +1,5 @@
 """The files through which Slicer and the worker exchange one job. None of them is a pickle."""
 
-import itertools
 import json
 from dataclasses import fields, is_dataclass
 from pathlib import Path
@@ -14,26 +13,28 @@ from livervessels.radiotherapy.handover import Handover
 from livervessels.registration.result import Alignment
 from livervessels.ultrasound.result import UltrasoundResult
 from livervessels.ultrasound.settings import UltrasoundSettings
+from livervessels.values.progress import Steps
 from livervessels.values.segment import Segment
 from livervessels.values.sweep import Clipping, Sweep
 from livervessels.values.tree import Branch
 from livervessels.values.volume import Grid, Volume
 
 REQUEST, RESULT = "request", "result"
+_STEP_BYTES = 2**23
 _VALUES = (Volume, Grid, Sweep, Clipping, Branch, Segment)
 _JOBS = (PortalSettings, PortalResult, UltrasoundSettings, UltrasoundResult, Handover, Alignment)
 _TYPES = {kind.__name__: kind for kind in (*_VALUES, *_JOBS)}
 
 
-def write(folder: Path, name: str, content: Any) -> None:
+def writing(folder: Path, name: str, content: Any) -> Steps[None]:
     """Save JSON data, tuples, arrays and the library's values, nested in any way."""
-    files = (f"{name}-{number}.npy" for number in itertools.count())
+    arrays: dict[str, np.ndarray] = {}
 
     def plain(value: Any) -> Any:
         if isinstance(value, np.ndarray):
             if 0 < value.size < 1000 and value.dtype == float:
                 return {"numbers": value.tolist()}
-            np.save(folder / (file := next(files)), value)
+            arrays[file := f"{name}-{len(arrays)}.npy"] = value
             return {"file": file}
         if is_dataclass(value):
             return {
@@ -44,6 +45,13 @@ def write(folder: Path, name: str, content: Any) -> None:
         return {"json": value}
 
     (folder / f"{name}.json").write_text(json.dumps(plain(content)))
+    for file, array in arrays.items():
+        header = np.lib.format.header_data_from_array_1_0(array) | {"fortran_order": False}
+        with (folder / file).open("wb") as stream:
+            np.lib.format.write_array_header_1_0(stream, header)
+            for part in np.array_split(array, array.nbytes // _STEP_BYTES + 1):
+                stream.write(np.ascontiguousarray(part).data)
+                yield
 
 
 def read(folder: Path, name: str) -> Any:

@@ -5,11 +5,10 @@ from collections.abc import Callable, Generator
 from typing import Any, Generic, TypeVar
 
 from livervessels.values.errors import InputError
-from livervessels.values.progress import Steps, completed
+from livervessels.values.progress import TURN_S, Steps, completed
 from livervessels.worker.client import Job
 
 T = TypeVar("T")
-TURN_S = 0.05  # After this long, a poll takes no further step.
 
 
 class SceneRun(Generic[T]):
@@ -28,9 +27,7 @@ class SceneRun(Generic[T]):
 
     def poll(self) -> T | None:
         """The result once it is ready, else None. Raises `InputError` or `WorkerError`."""
-        if not self._is_unchanged():
-            self.cancel()
-            raise InputError("The input was changed or removed during the run.")
+        self._check_input()
         until = time.monotonic() + TURN_S
         if self._adding is None and (result := self._job.poll()) is not None:
             self._adding = self._steps(result)
@@ -43,6 +40,7 @@ class SceneRun(Generic[T]):
         return None
 
     def wait(self) -> T:
+        self._check_input()
         return completed(self._adding or self._steps(self._job.wait()))
 
     def cancel(self) -> None:
@@ -50,6 +48,11 @@ class SceneRun(Generic[T]):
         if self._adding:
             self._adding.close()
             self._adding = None
+
+    def _check_input(self) -> None:
+        if not self._is_unchanged():
+            self.cancel()
+            raise InputError("The input was changed or removed during the run.")
 
     def _steps(self, result: Any) -> Steps[T]:
         added = self._add(result)

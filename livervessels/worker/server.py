@@ -7,7 +7,8 @@ import sys
 from pathlib import Path
 
 from livervessels.values.errors import InputError, unusable
-from livervessels.values.process import WarmMemory, tune_process
+from livervessels.values.process import WarmMemory
+from livervessels.values.progress import completed
 from livervessels.worker import exchange
 
 JOBS = {
@@ -22,7 +23,6 @@ JOBS = {
 
 def serve(home: Path) -> None:
     (home / "pid").write_text(str(os.getpid()))
-    tune_process()
     memory = WarmMemory()
     for line in sys.stdin:
         folder = home / line.strip()
@@ -47,4 +47,4 @@ def _run(folder: Path) -> None:
     result = job(
         *arguments, on_stage=lambda name, done: exchange.post_event(folder, stage=name, share=done)
     )
-    exchange.write(folder, exchange.RESULT, result)
+    completed(exchange.writing(folder, exchange.RESULT, result))
