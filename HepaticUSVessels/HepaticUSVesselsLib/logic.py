@@ -46,7 +46,7 @@ class UltrasoundLogic(ModuleLogic):
         """Like `segment`, but returns at once."""
         require_packages(SEGMENTING, "Segment vessels")
         node = ultrasound_input(volumeNode)
-        source: Volume | Sweep
+        source: Volume | Steps[Sweep]
         if node.IsA("vtkMRMLSequenceNode"):
             source = sweep_from_sequence(node, read_config(config))
         else:

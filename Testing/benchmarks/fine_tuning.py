@@ -3,7 +3,7 @@
 python Testing/benchmarks/fine_tuning.py CACHE FOLDER
 
 CACHE is from `livervessels prepare --ultrasound`. The scans, of livers that the shipped model never
-saw, are kept in FOLDER. Five, with their true labels, are the site's; 20 of other livers test.
+saw, are kept in FOLDER. Each of four sites has five, with true labels, and 20 of other livers test.
 """
 
 import sys
@@ -27,7 +27,7 @@ from livervessels.ultrasound.settings import UltrasoundSettings
 from livervessels.values.itk import write_itk
 
 VOXEL_MM = 0.9
-SEED = 9  # The recipe was set on seeds 7 and 8.
+SEEDS = 9, 10, 11, 12  # The recipe was set on seeds 7 and 8.
 
 
 def other_scanner(image, random):
@@ -39,11 +39,11 @@ def other_scanner(image, random):
     return image.with_array((255 * shown * (image.array > 0)).astype(np.uint8))
 
 
-def simulate(cache, folder):
+def simulate(cache, folder, seed):
     known = shipped_model("us_unet").training["patients"]
     livers = [liver for liver in read_livers(cache) if liver.patient not in known]
     for number in range(25):
-        random = np.random.default_rng([SEED, number])
+        random = np.random.default_rng([seed, number])
         liver = livers[number % 3] if number < 5 else livers[3 + number % (len(livers) - 3)]
         body = random_body(liver, livers, torch.device("cpu"), random)
         scan = simulate_scan(body, random, "convex", False, voxel_mm=VOXEL_MM, severity=0.5)
@@ -66,20 +66,32 @@ def recovered(usual, before, after, axis=-1):
     return np.sum(after - before, axis) / np.sum(usual - before, axis)
 
 
-def main(cache, folder):
-    if not folder.exists():
-        simulate(cache, folder)
+def tuned_scores(folder):
     start = time.perf_counter()
-    assert (
-        command(["train", str(folder / "site"), "--from", "us_unet", "-o", str(folder / "run")])
-        == 0
+    status = command(
+        ["train", str(folder / "site"), "--from", "us_unet", "-o", str(folder / "run")]
     )
+    assert status == 0
     print(f"The command took {(time.perf_counter() - start) / 60:.1f} minutes.")
     other, model = folder / "other", folder / "run/model.npz"
-    scores = np.array([dices(folder / "usual"), dices(other), dices(other, model)])
-    print("Mean Dice: {:.3f} as usual, {:.3f} on the other, {:.3f} tuned.".format(*scores.mean(1)))
+    return np.array([dices(folder / "usual"), dices(other), dices(other, model)])
+
+
+def show(name, scores):
+    means = "{:.3f} as usual, {:.3f} on the other, {:.3f} tuned".format(*scores.mean(1))
     low, high = stats.bootstrap(scores, recovered, paired=True, random_state=0).confidence_interval
+    print(f"{name}: mean Dice {means}.")
     print(f"Recovered: {recovered(*scores):.0%}, with a 95% interval of {low:.0%} to {high:.0%}.")
+
+
+def main(cache, folder):
+    sites = []
+    for seed in SEEDS:
+        if not (site := folder / str(seed)).exists():
+            simulate(cache, site, seed)
+        sites.append(tuned_scores(site))
+        show(f"Site {seed}", sites[-1])
+    show("All sites", np.hstack(sites))
 
 
 if __name__ == "__main__":

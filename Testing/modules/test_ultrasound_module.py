@@ -44,7 +44,7 @@ def test_a_sequence_is_placed_however_its_tracking_is_arranged(scene, tmp_path, 
         probe[2], probe[5], sweep.poses[[2, 5]] = np.nan, np.eye(4), np.nan
         browser, proxies = add_sequence(scene, sweep.frames, {"ProbeToReference": probe})
         with pytest.raises(InputError, match="calibration is missing"):
-            sweep_from_sequence(ultrasound_input(browser), read_config(""))
+            completed(sweep_from_sequence(ultrasound_input(browser), read_config("")))
     if arrangement == "hierarchy":
         fixed = scene.AddNode(transform(CALIBRATION))
         fixed.SetAndObserveTransformNodeID(proxies["ProbeToReference"].GetID())
@@ -53,7 +53,7 @@ def test_a_sequence_is_placed_however_its_tracking_is_arranged(scene, tmp_path, 
         config = write_config(tmp_path / "plus.xml", CALIBRATION)
     images = ultrasound_input(browser)
     assert ultrasound_input(proxies["Image"]) is ultrasound_input(images) is images
-    found = sweep_from_sequence(images, read_config(config))
+    found = completed(sweep_from_sequence(images, read_config(config)))
     np.testing.assert_array_equal(found.frames, sweep.frames)
     np.testing.assert_allclose(found.poses, sweep.poses, atol=1e-4)
 

@@ -10,6 +10,7 @@ import torch
 from livervessels.ct.result import STYLES
 from livervessels.methods.model import WEIGHTS, Model, shipped_model
 from livervessels.methods.resample import resample
+from livervessels.training import recipes
 from livervessels.training.compare import verdict
 from livervessels.training.dataset import find_cases
 from livervessels.training.saved_cases import save_case
@@ -51,20 +52,12 @@ def test_fine_tuning_changes_the_model_and_sets_it_beside_the_old(site, tmp_path
     assert torch.equal(before["stem.1.running_mean"], after["stem.1.running_mean"])
 
 
-def test_an_ultrasound_model_learns_from_saved_volumes(ultrasound, tmp_path, capsys):
+def test_an_ultrasound_model_learns_from_saved_volumes(ultrasound, tmp_path, capsys, monkeypatch):
+    monkeypatch.setattr(recipes, "_STEPS_A_RECORDING", 1)
     image, truth = ultrasound
     masks = {name: truth.with_array(truth.array == kind) for name, kind in KINDS.items()}
     save_case(image, masks, tmp_path / "site")
-    command = (
-        "train",
-        tmp_path / "site",
-        "-o",
-        tmp_path / "run",
-        "--steps",
-        1,
-        "--hold-out",
-        "--from",
-    )
+    command = "train", tmp_path / "site", "-o", tmp_path / "run", "--hold-out", "--from"
     assert run(*command, "ct_unet") == 2
     assert "other modality" in capsys.readouterr().err
     (tmp_path / "cut.npz").write_bytes((WEIGHTS / "us_unet.npz").read_bytes()[:900_000])
@@ -72,8 +65,10 @@ def test_an_ultrasound_model_learns_from_saved_volumes(ultrasound, tmp_path, cap
     assert "damaged" in capsys.readouterr().err
     assert run(*command, "us_unet") == 0
     assert "nothing shows" in capsys.readouterr().out
+    (last,) = json.loads((tmp_path / "run/history.json").read_text())
+    assert last["step"] == 1  # The run's length follows the number of cases.
     # Image and labels stay together through cleaning, turning and flipping.
-    assert json.loads((tmp_path / "run/history.json").read_text())[0]["loss"] < 1.2
+    assert last["loss"] < 1.2
 
 
 def test_two_processes_share_one_run(site, tmp_path):

@@ -66,6 +66,20 @@ def test_a_scan_is_handed_over_in_turns_which_can_be_cancelled(
     np.testing.assert_array_equal(result.vein.array, phantom_result.vein.array)
 
 
+def test_an_argument_that_fails_half_way_ends_the_job(monkeypatch):
+    def uncalibrated():
+        yield
+        raise InputError("No calibration.")
+
+    monkeypatch.setattr(client, "TURN_S", -1)
+    job = client.Job("ultrasound", uncalibrated())
+    with pytest.raises(InputError, match="calibration"):
+        job.poll()
+    assert not job._folder.exists()
+    with pytest.raises(WorkerError, match="ended"):
+        job.poll()
+
+
 def test_a_dead_worker_is_reported_whatever_it_printed(phantom, monkeypatch):
     monkeypatch.setattr(client, "_BOOTSTRAP", r"import os; os.write(2, b'M\xfcller: no memory')")
     with pytest.raises(WorkerError, match="ller: no memory"):

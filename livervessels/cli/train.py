@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 from livervessels.cli.options import add_device, add_labels, add_output, positive
 from livervessels.cli.tables import print_table
 from livervessels.training.cache import patient_of
-from livervessels.training.recipes import RECIPES, TUNING_MINUTES, Recipe, tuning_recipe
+from livervessels.training.recipes import RECIPES, TUNING_MINUTES, Recipe, steps_for, tuning_recipe
 from livervessels.training.split import held_out_sets
 from livervessels.values.errors import InputError
 
@@ -72,12 +72,11 @@ def _run(options: Namespace, device: torch.device) -> None:
     recipe, minutes = RECIPES[options.preset or "unet"], math.inf
     if start and not (is_cache or options.preset):
         recipe, minutes = tuning_recipe(start.spec), TUNING_MINUTES
-    recipe = replace(
-        recipe, steps=options.steps or recipe.steps, batch=options.batch or recipe.batch
-    )
     labelled = {} if is_cache else _prepared(options, recipe, device)
     cases = read_view(options.data if is_cache else options.output / "cache", recipe.view)
     cases = [case for case in cases if is_cache or case.patient in map(patient_of, labelled)]
+    steps = steps_for(recipe, len(cases))
+    recipe = replace(recipe, steps=options.steps or steps, batch=options.batch or recipe.batch)
     patients = {case.patient for case in cases}
     if start and not is_cache and options.hold_out is None:
         patients -= set(start.training["patients"])  # They would flatter the old model.

@@ -12,6 +12,7 @@ from livervessels.values.errors import InputError
 from livervessels.values.frames import RAS_TO_LPS
 from livervessels.values.grey import to_grey
 from livervessels.values.plus_config import PlusConfig
+from livervessels.values.progress import Steps
 from livervessels.values.sweep import Sweep
 from livervessels.values.tracking import Transforms, frames_of, without_lost
 
@@ -34,7 +35,7 @@ def ultrasound_input(
     return node
 
 
-def sweep_from_sequence(images: "slicer.vtkMRMLSequenceNode", config: PlusConfig) -> Sweep:
+def sweep_from_sequence(images: "slicer.vtkMRMLSequenceNode", config: PlusConfig) -> Steps[Sweep]:
     """Frames lie where the scene's transforms show them. Failing that, names chain as in Plus."""
     browser = next(
         browser
@@ -45,8 +46,6 @@ def sweep_from_sequence(images: "slicer.vtkMRMLSequenceNode", config: PlusConfig
     arrays = [voxels_of(node)[0] for node in nodes]
     if len({array.shape for array in arrays}) > 1:
         raise InputError("The frames differ in size: the depth or zoom changed during the sweep.")
-    frames = np.stack(arrays)
-    frames = to_grey(frames) if frames.ndim == 4 else frames
     times = [images.GetNthIndexValue(n) for n in range(len(nodes))]
     own = np.array([ijk_to_ras(node) for node in nodes])
     tracking = _sequences(browser, "vtkMRMLTransformNode")
@@ -57,7 +56,13 @@ def sweep_from_sequence(images: "slicer.vtkMRMLSequenceNode", config: PlusConfig
         poses = config.poses(_by_name(tracking, times)) @ own
     else:  # A live stream carries each frame's pose in the image itself.
         poses = own
-    return Sweep(frames, RAS_TO_LPS @ poses, config.clipping)
+    frames = np.empty((len(arrays), *arrays[0].shape), np.result_type(*{a.dtype for a in arrays}))
+    for frame, array in zip(frames, arrays, strict=True):
+        frame[:] = array
+        yield
+    return Sweep(
+        to_grey(frames) if frames.ndim == 4 else frames, RAS_TO_LPS @ poses, config.clipping
+    )
 
 
 def _sequences(

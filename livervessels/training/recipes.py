@@ -162,6 +162,7 @@ RECIPES = {
 }
 
 TUNING_MINUTES = 12
+_STEPS_A_RECORDING = 80
 
 
 def tuning_recipe(spec: ModelSpec) -> Recipe:
@@ -182,3 +183,9 @@ def tuning_recipe(spec: ModelSpec) -> Recipe:
         kept_start=0.25,
         freeze_norm_after=0,
     )
+
+
+def steps_for(recipe: Recipe, cases: int) -> int:
+    """More steps on a few recorded scans gain nothing, and the network forgets what it knew."""
+    most = _STEPS_A_RECORDING * cases if recipe.view == "recorded" else recipe.steps
+    return min(recipe.steps, most)

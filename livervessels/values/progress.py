@@ -17,6 +17,11 @@ def completed(steps: Steps[T]) -> T:
         return end.value
 
 
+def outcome(work: T | Steps[T]) -> Steps[T]:
+    """The value itself, or the one that the steps end in."""
+    return (yield from work) if isinstance(work, Generator) else work
+
+
 class StageClock:
     """Starts in the first of `stages`. `on_stage` gets each name and the share of stages done."""
 

@@ -14,7 +14,7 @@ from typing import Any
 
 import livervessels
 from livervessels.values.errors import InputError, WorkerError
-from livervessels.values.progress import TURN_S, Steps
+from livervessels.values.progress import TURN_S, Steps, outcome
 from livervessels.worker import exchange
 
 _BOOTSTRAP = (
@@ -73,7 +73,8 @@ def stop_idle_worker() -> None:
 class Job:
     """One run, in a worker, of a function in `server.JOBS`. Only `wait` blocks.
 
-    A large array is handed over during the first polls, and must not change until then.
+    A large array is handed over during the first polls, and must not change until then. An argument
+    may also be the steps that make it.
     """
 
     def __init__(self, name: str, *arguments: Any) -> None:
@@ -82,7 +83,7 @@ class Job:
             stop_idle_worker()
         self._worker: Worker | None = _idle.pop() if _idle else Worker()
         self._folder = Path(tempfile.mkdtemp(dir=self._worker.home))
-        self._handover = self._hand_over(self._worker, (name, arguments))
+        self._handover = self._hand_over(self._worker, name, arguments)
         self._go_on()
 
     def poll(self) -> Any:
@@ -125,8 +126,11 @@ class Job:
             self._worker.stop()
             self._worker = None
 
-    def _hand_over(self, worker: Worker, request: Any) -> Steps[None]:
-        yield from exchange.writing(self._folder, exchange.REQUEST, request)
+    def _hand_over(self, worker: Worker, name: str, arguments: tuple[Any, ...]) -> Steps[None]:
+        values = []
+        for argument in arguments:
+            values.append((yield from outcome(argument)))
+        yield from exchange.writing(self._folder, exchange.REQUEST, (name, values))
         (self._folder / "events").touch()
         worker.submit(self._folder)
 
@@ -138,6 +142,9 @@ class Job:
         except OSError as error:
             self.cancel()
             raise WorkerError(f"The scan could not be handed over: {error}.") from error
+        except BaseException:
+            self.cancel()
+            raise
 
     def _release(self, worker: Worker) -> None:
         shutil.rmtree(self._folder, ignore_errors=True)

@@ -1,11 +1,11 @@
 """A job in the worker whose result goes into Slicer's scene. It needs no Qt and opens no dialog."""
 
 import time
-from collections.abc import Callable, Generator
+from collections.abc import Callable
 from typing import Any, Generic, TypeVar
 
 from livervessels.values.errors import InputError
-from livervessels.values.progress import TURN_S, Steps, completed
+from livervessels.values.progress import TURN_S, Steps, completed, outcome
 from livervessels.worker.client import Job
 
 T = TypeVar("T")
@@ -55,5 +55,4 @@ class SceneRun(Generic[T]):
             raise InputError("The input was changed or removed during the run.")
 
     def _steps(self, result: Any) -> Steps[T]:
-        added = self._add(result)
-        return (yield from added) if isinstance(added, Generator) else added
+        return (yield from outcome(self._add(result)))
