@@ -86,6 +86,7 @@ def test_the_median_filter_and_dilation_agree_with_scipy(seed):
     np.testing.assert_array_equal(filtered, ndimage.median_filter(values, 3, mode="nearest"))
     specks = np.random.default_rng(seed).random((40, 30, 5)) < 0.001
     specks[0, -1, 0] = True
-    np.testing.assert_array_equal(
-        dilated(specks, seed), ndimage.maximum_filter(specks, 2 * seed + 1)
-    )
+    for mask in (values == 0, specks):
+        np.testing.assert_array_equal(
+            dilated(mask, seed), ndimage.maximum_filter(mask, 2 * seed + 1)
+        )

@@ -1,5 +1,6 @@
 """Resampling between any two grids, on any torch device."""
 
+from collections.abc import Sequence
 from functools import reduce
 
 import numpy as np
@@ -124,7 +125,12 @@ def _shrunk(
             slab = (slab.nan_to_num_(clip[0]) if volume.array.dtype.kind == "f" else slab).clamp_(
                 *clip
             )
-        for axis, factor in enumerate(factors.tolist()):  # Three times as quick as pooling.
-            slab = reduce(torch.add, slab.unfold(axis, factor, factor).unbind(-1))
-        slabs.append(slab)
+        slabs.append(block_sums(slab, factors.tolist()))
     return torch.cat(slabs).div_(int(factors.prod())), volume.grid.coarsened(factors)
+
+
+def block_sums(values: Tensor, sizes: Sequence[int]) -> Tensor:
+    """Each whole block's sum or, for a mask, whether any is set. Much quicker than pooling."""
+    for axis, size in enumerate(sizes):
+        values = reduce(torch.add, values.unfold(axis, size, size).unbind(-1))
+    return values

@@ -1,7 +1,6 @@
 """Working only near the imaged part of a volume: a sector fills about a third of its box."""
 
 from collections.abc import Callable, Sequence
-from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -9,6 +8,8 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 from torch.overrides import TorchFunctionMode
+
+from livervessels.methods.resample import block_sums
 
 CELL = 4  # In voxels. It is also the margin, and coarser layers run whole.
 _SLAB_CELLS = 4
@@ -19,9 +20,7 @@ def slabs_around(mask: Tensor) -> list[np.ndarray]:
 
     Each is its first voxel and the one past its last, which may lie beyond the array.
     """
-    cells = padded(mask, CELL)
-    for axis in range(3):
-        cells = reduce(torch.bitwise_or, cells.unfold(axis, CELL, CELL).unbind(-1))
+    cells = block_sums(padded(mask, CELL), [CELL] * 3)
     near = functional.max_pool3d(cells[None].float(), 3, 1, 1)[0].numpy()
     boxes = []
     for start in range(0, near.shape[1], _SLAB_CELLS):

@@ -32,8 +32,11 @@ def volume_from_node(
 
 
 def voxels_of(node: "slicer.vtkMRMLVolumeNode") -> np.ndarray:
-    """Indexed (k, j, i), and then by component if there are several."""
-    image = node.GetImageData()
+    return image_voxels(node.GetImageData())
+
+
+def image_voxels(image: "vtk.vtkImageData | None") -> np.ndarray:
+    """Not copied. Indexed (k, j, i), and then by component if there are several."""
     if image is None or (scalars := image.GetPointData().GetScalars()) is None:
         raise InputError("The volume holds no image.")
     flat = vtk_to_numpy(scalars)

@@ -4,8 +4,8 @@ import numpy as np
 import slicer
 import slicer.util
 import vtk
-from vtk.util.numpy_support import vtk_to_numpy
 
+from livervessels.scene.inputs import image_voxels
 from livervessels.values.cropping import tight
 from livervessels.values.frames import affine_from_ras, affine_to_ras
 from livervessels.values.segment import Segment
@@ -66,7 +66,7 @@ def read_mask(
     image.GetImageToWorldMatrix(matrix)
     affine = affine_from_ras(slicer.util.arrayFromVTKMatrix(matrix))
     affine[:, 3] += affine[:, :3] @ image.GetExtent()[4::-2]
-    mask = tight(Volume(_voxels(image) == segment.GetLabelValue(), affine))
+    mask = tight(Volume(image_voxels(image) == segment.GetLabelValue(), affine))
     return moved_onto(mask, scan) if scan else mask
 
 
@@ -99,10 +99,5 @@ def _labelmap(mask: Volume, grid: Grid) -> "slicer.vtkOrientedImageData":
     image.SetExtent([end for part in window[::-1] for end in (part.start, part.stop - 1)])
     image.SetImageToWorldMatrix(slicer.util.vtkMatrixFromArray(affine_to_ras(grid.affine)))
     image.AllocateScalars(vtk.VTK_UNSIGNED_CHAR, 1)
-    _voxels(image)[:] = mask.array.view(np.uint8)
+    image_voxels(image)[:] = mask.array.view(np.uint8)
     return image
-
-
-def _voxels(image: "slicer.vtkOrientedImageData") -> np.ndarray:
-    flat = vtk_to_numpy(image.GetPointData().GetScalars())
-    return np.asarray(flat.reshape(image.GetDimensions()[::-1]))
