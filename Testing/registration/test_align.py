@@ -5,7 +5,9 @@ from scipy.spatial.transform import Rotation
 
 from livervessels.registration.labels import EITHER, kind_named, veins_of
 from livervessels.registration.matching import moved
+from livervessels.registration.overlay import PIXELS, overlay
 from livervessels.registration.pipeline import align
+from livervessels.registration.result import Alignment
 from livervessels.simulation.vessels import hepatic_veins, portal_tree, vessel
 from livervessels.values.errors import InputError
 from livervessels.values.nifti import write_nifti
@@ -104,3 +106,12 @@ def test_labels_that_are_not_veins_are_refused(preoperative, tmp_path, capsys):
 )
 def test_a_segments_name_gives_its_kind(name, kind):
     assert kind_named(name) == kind
+
+
+def test_the_overlay_draws_thick_slices_without_gaps():
+    upright = [
+        (EITHER, Volume(np.ones((30, 10, 10), bool), np.diag([1.0, 1, 5, 1])[:, [2, 1, 0, 3]]))
+    ]
+    picture = np.array(overlay(upright, upright, Alignment(np.eye(4), 0, 1, 0)))
+    along_the_vein = picture[PIXELS // 4 : 3 * PIXELS // 4, 3 * PIXELS // 2]
+    assert (along_the_vein > 200).all()

@@ -7,16 +7,14 @@ from scipy import ndimage
 from livervessels.registration.labels import Veins
 from livervessels.registration.matching import moved
 from livervessels.registration.result import Alignment
-from livervessels.values.volume import Box
+from livervessels.values.volume import Box, Volume
 
 PIXELS = 400
 _VIEWS = {"From below": (0, 1), "From the front": (0, 2), "From the left": (1, 2)}
 
 
 def overlay(ultrasound: Veins, preoperative: Veins, alignment: Alignment) -> Image.Image:
-    seen, known = (
-        np.vstack([mask.points_lps() for _, mask in v]) for v in (ultrasound, preoperative)
-    )
+    seen, known = (np.vstack([_filling(mask) for _, mask in v]) for v in (ultrasound, preoperative))
     seen, known = (points * (1, 1, -1) for points in (moved(seen, alignment.matrix), known))
     box = Box.around(np.vstack([seen, known])).grown(10)
     side = (box.high - box.low).max()
@@ -35,3 +33,10 @@ def overlay(ultrasound: Veins, preoperative: Veins, alignment: Alignment) -> Ima
     caption = f"Orange: ultrasound. Blue: preoperative. White: both. {alignment.summary}"
     ImageDraw.Draw(picture).text((6, PIXELS + 6), caption, "white", font)
     return picture
+
+
+def _filling(mask: Volume) -> np.ndarray:
+    """Points about 1 mm apart at most, as the centres of thick slices would draw stripes."""
+    counts = np.rint(mask.grid.spacing_mm).astype(int).clip(1)
+    offsets = (np.argwhere(np.ones(counts)) + 0.5) / counts - 0.5
+    return np.asarray(mask.points_lps()[:, None] + offsets @ mask.affine[:3, :3].T).reshape(-1, 3)
